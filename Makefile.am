@@ -1,0 +1,50 @@
+ACLOCAL_AMFLAGS = -I .build-aux/m4
+
+AM_CPPFLAGS = -include $(top_builddir)/lib/config.h -I$(top_srcdir) -I$(top_srcdir)/lib \
+	-I$(top_srcdir)/lib/include $(DEPS_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes -Wformat=2 -Wvla -Werror
+
+# Each folder's Makefile.inc adds to these.
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST =
+TESTS =
+check_LTLIBRARIES =
+check_PROGRAMS =
+noinst_LTLIBRARIES = libcore.la
+libcore_la_SOURCES =
+libcore_la_LIBADD = $(DEPS_LIBS) -lm
+
+# What a test program links with.
+LDADD = libcore.la $(CHECK_LIBS)
+
+include shm/Makefile.inc
+include lib/base/Makefile.inc
+include lib/topology/Makefile.inc
+include lib/reactor/Makefile.inc
+include lib/ops/Makefile.inc
+include lib/device/cpu/Makefile.inc
+include lib/device/cuda/Makefile.inc
+include lib/graph/Makefile.inc
+include lib/executor/Makefile.inc
+include lib/transport/Makefile.inc
+include lib/rendezvous/Makefile.inc
+include lib/collective/Makefile.inc
+include lib/rank/Makefile.inc
+include lib/worker/Makefile.inc
+include lib/client/Makefile.inc
+include lib/supervisor/Makefile.inc
+include tools/Makefile.inc
+include tools/bench/Makefile.inc
+include docs/Makefile.inc
+include tests/support/Makefile.inc
+include tests/shm/Makefile.inc
+include tests/topology/Makefile.inc
+include tests/reactor/Makefile.inc
+include tests/ops/Makefile.inc
+include tests/cuda/Makefile.inc
+include tests/graph/Makefile.inc
+include tests/job/Makefile.inc
+include tests/faults/Makefile.inc
+include tests/command/Makefile.inc

@@ -1,0 +1,103 @@
+/*
+ * A worker's device, behind one table for CPUs and GPUs.
+ *
+ * A device is one queue. Copies, kernels and collectives run in the order that they were put on
+ * it, and may still be running when the call returns; a mark tells when all before it is done.
+ * Device memory may therefore be reused as soon as its last user is queued, but host memory only
+ * after a mark. Only the scheduler thread calls these, unless an entry says otherwise.
+ */
+#ifndef ROTA_DEVICE_DEVICE_H
+#define ROTA_DEVICE_DEVICE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <rota/collective.h>
+
+#include "ops/op.h"
+
+enum {
+	ROTA_CLIQUE_ID_BYTES = 128
+};
+
+struct rota_device {
+	const struct rota_device_ops *ops;
+};
+
+struct rota_device_config {
+	unsigned index;	     /* the n of GPU:n */
+	unsigned core_count; /* that the worker may keep busy */
+};
+
+/* A node, as far as the plan knows it: dimensions may be ROTA_ANY_SIZE. */
+struct rota_kernel_request {
+	enum rota_op op;
+	const struct rota_op_attributes *attributes; /* outlives the kernel */
+	const struct rota_spec *inputs[ROTA_OP_MAX_INPUTS];
+	const struct rota_spec *output;
+};
+
+struct rota_kernel {
+	/*
+	 * The op's shape rule has accepted the inputs, and @output is allocated to suit and not
+	 * empty. For an in_place op it may be the very tensor that is one of the inputs.
+	 */
+	int (*launch)(const struct rota_kernel *kernel, const struct rota_tensor *const *inputs,
+		      struct rota_tensor *output, struct rota_error *err);
+	void *state;	    /* the device's, which frees it when it closes */
+	bool multithreaded; /* it may occupy all of the worker's cores */
+};
+
+enum rota_copy {
+	ROTA_COPY_TO_DEVICE,
+	ROTA_COPY_TO_HOST,
+};
+
+/* A communicator. The device frees it when it closes. */
+struct rota_device_clique;
+
+struct rota_device_ops {
+	const char *name;
+	bool host_memory; /* the host can read its memory, and its work is done on return */
+
+	int (*open)(const struct rota_device_config *config, struct rota_device **out,
+		    struct rota_error *err);
+	void (*close)(struct rota_device *device);
+
+	/* Slow; the caller pools them. Aligned to 64 bytes at least. NULL when memory is short. */
+	void *(*allocate)(struct rota_device *device, size_t size_bytes);
+	void (*free)(struct rota_device *device, void *memory);
+
+	int (*prepare)(struct rota_device *device, const struct rota_kernel_request *request,
+		       struct rota_kernel *out, struct rota_error *err);
+
+	/* The rest is NULL where host_memory is true: shared memory does those jobs. */
+
+	int (*copy)(struct rota_device *device, enum rota_copy direction, void *to,
+		    const void *from, size_t size_bytes, struct rota_error *err);
+	/* Queues a mark. Marks count up from 1. */
+	int (*mark)(struct rota_device *device, uint64_t *mark, struct rota_error *err);
+	/* The last mark reached. Cheap enough to spin on. An error means the device is lost. */
+	int (*poll)(struct rota_device *device, uint64_t *reached, struct rota_error *err);
+	/* Before parking: write to @eventfd once what is queued is done. A lost device may not. */
+	int (*wake_when_done)(struct rota_device *device, int eventfd, struct rota_error *err);
+
+	/* Rank 0 makes an id, which forms one clique once. */
+	int (*clique_id)(struct rota_device *device, uint8_t id[ROTA_CLIQUE_ID_BYTES],
+			 struct rota_error *err);
+	/* Blocks until every rank has called it, so it runs on a thread of the pool. */
+	int (*clique_open)(struct rota_device *device, const uint8_t id[ROTA_CLIQUE_ID_BYTES],
+			   unsigned rank, unsigned size, struct rota_device_clique **out,
+			   struct rota_error *err);
+	/* Whether all_reduce takes this type. */
+	bool (*can_reduce)(enum rota_dtype dtype);
+	/* All ranks queue these in one order. @out may be @in. */
+	int (*all_reduce)(struct rota_device *device, struct rota_device_clique *clique,
+			  const struct rota_tensor *in, struct rota_tensor *out,
+			  enum rota_reduction reduction, struct rota_error *err);
+};
+
+extern const struct rota_device_ops rota_cpu_ops;
+extern const struct rota_device_ops rota_cuda_ops;
+
+#endif

@@ -1,0 +1,20 @@
+/* From a graph to a plan. */
+#ifndef ROTA_EXECUTOR_COMPILE_H
+#define ROTA_EXECUTOR_COMPILE_H
+
+#include <stdbool.h>
+
+#include <rota/graph.h>
+
+struct rota_compile_options {
+	bool cpu; /* place GPU:n on CPU:n */
+};
+
+/*
+ * Checks, places and partitions @graph, reads its weights, and yields the descriptor of a sealed
+ * segment that holds the plan. Needs no device. Time and memory are linear in the graph.
+ */
+int rota_plan_compile(const struct rota_graph *graph, const struct rota_compile_options *options,
+		      int *plan_fd, struct rota_error *err);
+
+#endif

@@ -1,0 +1,114 @@
+/*
+ * Running a job's graphs from any process of the same user.
+ *
+ * A client and its requests are used by one thread at a time and do not survive fork().
+ * rota_request_cancel() and rota_tensor_release() work from any thread.
+ */
+#ifndef ROTA_CLIENT_H
+#define ROTA_CLIENT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <rota/status.h>
+#include <rota/tensor.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct rota_client;
+struct rota_model; /* one of the job's graphs; lives as long as the client */
+struct rota_request;
+
+enum {
+	ROTA_MAX_REQUESTS = 4096
+}; /* that one client holds at once */
+
+struct rota_port {
+	const char *name;
+	struct rota_spec spec;
+};
+
+/* A model's inputs and outputs, in the graph's order. Requests refer to them by position. */
+struct rota_signature {
+	const char *name;
+	const struct rota_port *inputs;
+	const struct rota_port *outputs;
+	unsigned input_count;
+	unsigned output_count;
+};
+
+/**
+ * Attach to the job called @job. May block. Release *@out with rota_client_close().
+ *
+ * Returns ROTA_NOT_FOUND (not running), ROTA_FAILED_PRECONDITION (another release of rota),
+ * ROTA_PERMISSION_DENIED (another user's) or ROTA_RESOURCE_EXHAUSTED (too many clients).
+ */
+ROTA_API int rota_client_open(const char *job, struct rota_client **out, struct rota_error *err);
+
+/** Detach, abandoning and freeing every request. Tensors that you hold stay valid. */
+ROTA_API void rota_client_close(struct rota_client *client);
+
+/** Find a graph by its name; NULL finds the only one. Returns ROTA_NOT_FOUND otherwise. */
+ROTA_API int rota_client_model(struct rota_client *client, const char *name,
+			       struct rota_model **out, struct rota_error *err);
+
+ROTA_API const struct rota_signature *rota_model_signature(const struct rota_model *model);
+
+/** Take a request for @model. Returns ROTA_RESOURCE_EXHAUSTED past ROTA_MAX_REQUESTS. */
+ROTA_API int rota_request_new(struct rota_model *model, struct rota_request **out,
+			      struct rota_error *err);
+
+/**
+ * Make room for input @index in shared memory, for the caller to fill through *@data before it
+ * submits. Workers read it where it lies. A NULL @spec means the model's, if that is fixed.
+ * Inputs of type bytes have no fixed size: use rota_request_copy_input().
+ */
+ROTA_API int rota_request_input(struct rota_request *request, unsigned index,
+				const struct rota_spec *spec, void **data, struct rota_error *err);
+
+/** Set input @index to a copy of @tensor. */
+ROTA_API int rota_request_copy_input(struct rota_request *request, unsigned index,
+				     const struct rota_tensor *tensor, struct rota_error *err);
+
+/**
+ * Start the request. Never blocks. Inputs must not change until it finishes. A finished request
+ * can be submitted again: it keeps its inputs and drops its outputs.
+ */
+ROTA_API int rota_request_submit(struct rota_request *request, struct rota_error *err);
+
+/** Take in what has arrived, and say whether the request has finished. Never blocks. */
+ROTA_API bool rota_request_poll(struct rota_request *request);
+
+/**
+ * Wait for the request to finish on every worker, and return its outcome: ROTA_OK, the first
+ * error of a node, ROTA_CANCELLED, or ROTA_UNAVAILABLE if a worker died or the job ended.
+ *
+ * A positive @timeout_ns bounds the wait: after ROTA_DEADLINE_EXCEEDED the request is still
+ * running, and can be waited for again, cancelled or freed.
+ */
+ROTA_API int rota_request_wait(struct rota_request *request, int64_t timeout_ns,
+			       struct rota_error *err);
+
+/** Ask the workers to skip what is left. It then finishes, as cancelled unless it was too late. */
+ROTA_API void rota_request_cancel(struct rota_request *request);
+
+/**
+ * Output @index of a request that succeeded, else NULL. Read-only, and valid until the request
+ * is submitted again or freed.
+ */
+ROTA_API const struct rota_tensor *rota_request_output(const struct rota_request *request,
+						       unsigned index);
+
+/** Like rota_request_output(), but the tensor is yours until rota_tensor_release(). */
+ROTA_API const struct rota_tensor *rota_request_take_output(struct rota_request *request,
+							    unsigned index);
+
+/** Free the request, cancelling it if it is still running. Never blocks. NULL is ignored. */
+ROTA_API void rota_request_free(struct rota_request *request);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

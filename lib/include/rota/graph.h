@@ -1,0 +1,44 @@
+/* Graphs, read from a file or built node by node. Nodes may come in any order. */
+#ifndef ROTA_GRAPH_H
+#define ROTA_GRAPH_H
+
+#include <rota/status.h>
+#include <rota/tensor.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct rota_graph;
+
+/* One node, as the graph file would state it. Everything is copied. */
+struct rota_node_def {
+	const char *name;
+	const char *op;
+	const char *const *inputs;	 /* "node", "node:1" or "^node"; ends with NULL */
+	const char *device;		 /* NULL: follow its neighbours */
+	const struct rota_tensor *value; /* for Const */
+	const char *const *attributes;	 /* key, value, key, value; ends with NULL */
+};
+
+/* A list for a node's inputs or attributes: ROTA_LIST("x", "w"). */
+#define ROTA_LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/** Read a graph file. Errors begin "path:line:". Release *@out with rota_graph_free(). */
+ROTA_API int rota_graph_load(const char *path, struct rota_graph **out, struct rota_error *err);
+
+ROTA_API int rota_graph_new(const char *name, struct rota_graph **out, struct rota_error *err);
+ROTA_API void rota_graph_free(struct rota_graph *graph);
+
+/* A call that fails leaves the graph as it was. Names are resolved when a job compiles it. */
+ROTA_API int rota_graph_add_input(struct rota_graph *graph, const char *name,
+				  const struct rota_spec *spec, struct rota_error *err);
+ROTA_API int rota_graph_add_node(struct rota_graph *graph, const struct rota_node_def *node,
+				 struct rota_error *err);
+ROTA_API int rota_graph_add_output(struct rota_graph *graph, const char *name, const char *source,
+				   struct rota_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,54 @@
+/* Starting and stopping a job: a supervisor, its workers, and places for ranks to join. */
+#ifndef ROTA_JOB_H
+#define ROTA_JOB_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <rota/status.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct rota_graph;
+struct rota_job;
+
+enum {
+	ROTA_MAX_DEVICES = 256, /* workers, or ranks, in one job */
+	ROTA_MAX_CLIENTS = 768, /* attached to one job at once */
+	ROTA_MAX_GRAPHS = 64,
+	ROTA_MAX_JOB_NAME = 64,
+};
+
+/* A job has either graphs, which its workers run, or ranks, which are the user's processes. */
+struct rota_job_options {
+	size_t size;	  /* sizeof(struct rota_job_options), so that it can grow */
+	const char *name; /* what clients attach to; NULL makes one up */
+	const struct rota_graph *const *graphs;
+	unsigned graph_count;
+	unsigned rank_count;
+	bool cpu; /* run GPU:n as CPU:n */
+};
+
+/**
+ * Compile the graphs, start a supervisor and one pinned worker for each device that they name,
+ * and wait until all are ready. The graphs may be freed afterwards.
+ *
+ * The job ends at rota_job_stop(), or when the calling process does, however it ends.
+ *
+ * Returns ROTA_INVALID_ARGUMENT (a graph cannot run), ROTA_FAILED_PRECONDITION (a device is
+ * missing), ROTA_ALREADY_EXISTS (the name is taken) or ROTA_RESOURCE_EXHAUSTED.
+ */
+ROTA_API int rota_job_start(const struct rota_job_options *options, struct rota_job **out,
+			    struct rota_error *err);
+
+ROTA_API const char *rota_job_name(const struct rota_job *job);
+
+/** End the job and wait for its processes to exit. Requests in flight fail. NULL is ignored. */
+ROTA_API void rota_job_stop(struct rota_job *job);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,1 @@
+libcore_la_SOURCES += shm/segment.c shm/segment.h
