@@ -1,0 +1,4 @@
+libcore_la_SOURCES += \
+	lib/topology/device_id.c lib/topology/device_id.h \
+	lib/topology/device_name.c lib/topology/device_name.h \
+	lib/topology/placement.h
