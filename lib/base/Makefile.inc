@@ -1,6 +1,9 @@
 libcore_la_SOURCES += \
+	lib/base/array.c lib/base/array.h \
 	lib/base/clock.h \
 	lib/base/compiler.h \
 	lib/base/error.c lib/base/error.h \
+	lib/base/intern.c lib/base/intern.h \
 	lib/base/list.h \
+	lib/base/nearest.c lib/base/nearest.h \
 	lib/base/spec.c lib/base/spec.h
