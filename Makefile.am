@@ -10,6 +10,7 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST =
 TESTS =
+bin_PROGRAMS =
 check_LTLIBRARIES =
 check_PROGRAMS =
 noinst_LTLIBRARIES = libcore.la
@@ -17,7 +18,13 @@ libcore_la_SOURCES =
 libcore_la_LIBADD = $(DEPS_LIBS) -lm
 
 # What a test program links with.
-LDADD = libcore.la $(CHECK_LIBS)
+LDADD = tests/support/libsupport.la libcore.la $(CHECK_LIBS)
+
+# Reference data too large for the project lies beside it; tests that need it skip without it.
+shared_folder = $(abs_top_srcdir)/../shared
+built_program = $(abs_top_builddir)/tools/rota
+AM_TESTS_ENVIRONMENT = export ROTA_PROGRAM='$(built_program)' ROTA_SOURCE='$(abs_top_srcdir)' \
+	ROTA_SHARED="$${ROTA_SHARED:-$(shared_folder)}" PYTHON="$${PYTHON:-python3}";
 
 include shm/Makefile.inc
 include lib/base/Makefile.inc

@@ -1,0 +1,95 @@
+/* The rota command: finds the subcommand and runs it. */
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tools/command.h"
+
+struct command {
+	const char *name;
+	int (*main)(int argc, char **argv);
+	const char *summary;
+	bool hidden;
+};
+
+static int help_main(int argc, char **argv);
+
+static const struct command commands[] = {
+	/* Running graphs. */
+
+	/* Checking graphs. */
+
+	/* Looking at the machine. */
+
+	/* Measuring. */
+
+	{ "help", help_main, "Show this list, or a command's options", false },
+	/* Started by rota itself. */
+};
+
+static void print_usage(FILE *stream)
+{
+	fputs("Usage: rota COMMAND [ARGUMENT]...\n"
+	      "       rota --help | --version\n\n"
+	      "Runs a dataflow graph across pinned worker processes, one per device.\n\n"
+	      "Commands:\n",
+	      stream);
+	for (size_t i = 0; i < ROTA_COUNT(commands); i++)
+		if (!commands[i].hidden)
+			fprintf(stream, "  %-8s%s\n", commands[i].name, commands[i].summary);
+	fputs("\nExit status: 0 success, 1 the job failed, 2 bad usage or input.\n", stream);
+}
+
+static int refuse_unknown(const char *name)
+{
+	return rota_command_misuse("unknown %s '%s'", name[0] == '-' ? "option" : "command", name);
+}
+
+static int run_command(int argc, char **argv)
+{
+	for (size_t i = 0; i < ROTA_COUNT(commands); i++) {
+		if (strcmp(commands[i].name, argv[0]) != 0)
+			continue;
+		if (commands[i].main != help_main)
+			rota_command_begin(commands[i].name);
+		return commands[i].main(argc, argv);
+	}
+	return refuse_unknown(argv[0]);
+}
+
+static bool asks_for_help(const char *argument)
+{
+	return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
+
+static int help_main(int argc, char **argv)
+{
+	char flag[] = "--help";
+
+	if (argc > 2)
+		return rota_command_misuse("help takes one command, not %d", argc - 1);
+	if (argc == 2 && !asks_for_help(argv[1]))
+		return run_command(2, (char *[]){ argv[1], flag, NULL });
+	print_usage(stdout);
+	return ROTA_EXIT_OK;
+}
+
+static int dispatch(int argc, char **argv)
+{
+	if (argc < 1) {
+		print_usage(stderr);
+		return ROTA_EXIT_USAGE;
+	}
+	if (asks_for_help(argv[0]))
+		return help_main(argc, argv);
+	if (strcmp(argv[0], "--version") == 0) {
+		printf("rota %s\n", rota_version());
+		return ROTA_EXIT_OK;
+	}
+	return run_command(argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+	return rota_command_end(dispatch(argc - 1, argv + 1));
+}
