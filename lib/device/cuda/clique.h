@@ -1,0 +1,30 @@
+/* Cliques of GPUs: on NCCL in clique.c, or refused in no_nccl.c by a build without it. */
+#ifndef ROTA_DEVICE_CUDA_CLIQUE_H
+#define ROTA_DEVICE_CUDA_CLIQUE_H
+
+#include "device/cuda/gpu.h"
+
+/* Defined only in a build with NCCL. */
+extern struct rota_library rota_nccl_library;
+
+/* Changes the environment, so call it before the driver starts threads that may read that. */
+int rota_cuda_cliques_set_defaults(struct rota_error *err);
+
+/* Marks the device lost if a clique has failed. */
+void rota_cuda_cliques_check(struct rota_cuda_gpu *gpu);
+
+/* Ends every clique, and any collective still running. None may be forming. */
+void rota_cuda_cliques_close(struct rota_cuda_gpu *gpu);
+
+/* Entries of the device table. */
+int rota_cuda_clique_id(struct rota_device *device, uint8_t id[ROTA_CLIQUE_ID_BYTES],
+			struct rota_error *err);
+int rota_cuda_clique_open(struct rota_device *device, const uint8_t id[ROTA_CLIQUE_ID_BYTES],
+			  unsigned rank, unsigned size, struct rota_device_clique **out,
+			  struct rota_error *err);
+bool rota_cuda_can_reduce(enum rota_dtype dtype);
+int rota_cuda_all_reduce(struct rota_device *device, struct rota_device_clique *clique,
+			 const struct rota_tensor *in, struct rota_tensor *out,
+			 enum rota_reduction reduction, struct rota_error *err);
+
+#endif

@@ -1,0 +1,251 @@
+/* The CUDA back end's table: a context, one stream, memory, copies and marks. */
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "device/cuda/clique.h"
+#include "device/cuda/gpu.h"
+#include "device/cuda/launch.h"
+
+#define CHECK_INTERVAL_NS ROTA_MS
+#define IDLE_PAUSE_NS (20 * ROTA_US)
+
+/* A stream that has faulted, or whose collective has failed, never reaches its marks. */
+static int check_health(struct rota_cuda_gpu *gpu, bool *idle, struct rota_error *err)
+{
+	CUresult result = rota_cuda.cuStreamQuery(gpu->stream);
+
+	*idle = result == CUDA_SUCCESS;
+	if (result == CUDA_ERROR_NOT_READY)
+		rota_cuda_cliques_check(gpu);
+	else if (result && !gpu->lost.code)
+		rota_cuda_fail(&gpu->lost, result, "the GPU has failed");
+	return gpu->lost.code ? rota_fail_as(err, &gpu->lost) : ROTA_OK;
+}
+
+static void pause_briefly(void)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = IDLE_PAUSE_NS }, NULL);
+}
+
+/* Unlike cuStreamSynchronize, this notices a failed collective. */
+static int wait_until_idle(struct rota_cuda_gpu *gpu, struct rota_error *err)
+{
+	for (;;) {
+		bool idle;
+		int rc = check_health(gpu, &idle, err);
+
+		if (rc || idle)
+			return rc;
+		pause_briefly();
+	}
+}
+
+static int require(const struct rota_cuda_gpu *gpu, CUdevice_attribute attribute,
+		   const char *feature, struct rota_error *err)
+{
+	int present = 0;
+	int rc = rota_cuda_call(err, cuDeviceGetAttribute, &present, attribute, gpu->handle);
+
+	if (!rc && !present)
+		return rota_fail(err, ROTA_FAILED_PRECONDITION,
+				 "this GPU or its driver lacks %s, which rota needs", feature);
+	return rc;
+}
+
+static int open_stream(struct rota_cuda_gpu *gpu, unsigned index, struct rota_error *err)
+{
+	int rc = rota_cuda_call(err, cuDeviceGet, &gpu->handle, (int)index);
+
+	if (!rc)
+		rc = require(gpu, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS,
+			     "64-bit stream memory operations", err);
+	if (!rc)
+		rc = require(gpu, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,
+			     "stream-ordered memory allocation", err);
+	if (!rc)
+		rc = rota_cuda_call(err, cuDevicePrimaryCtxRetain, &gpu->context, gpu->handle);
+	if (!rc)
+		rc = rota_cuda_call(err, cuCtxSetCurrent, gpu->context);
+	if (!rc)
+		rc = rota_cuda_call(err, cuStreamCreate, &gpu->stream, CU_STREAM_NON_BLOCKING);
+	return rc;
+}
+
+static int open_marks(struct rota_cuda_gpu *gpu, struct rota_error *err)
+{
+	void *word;
+	int rc = rota_cuda_call(err, cuMemHostAlloc, &word, sizeof(*gpu->mark_word),
+				CU_MEMHOSTALLOC_DEVICEMAP);
+
+	if (rc)
+		return rc;
+	gpu->mark_word = word;
+	atomic_init(gpu->mark_word, 0);
+	return rota_cuda_call(err, cuMemHostGetDevicePointer, &gpu->mark_address, word, 0);
+}
+
+/* Also undoes an open that failed part-way. Errors are ignored: a lost device gives many. */
+static void cuda_close(struct rota_device *device)
+{
+	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
+
+	/* First, or a collective whose peer has gone would keep the stream busy for ever. */
+	rota_cuda_cliques_close(gpu);
+	if (gpu->stream) {
+		while (rota_cuda.cuStreamQuery(gpu->stream) == CUDA_ERROR_NOT_READY)
+			pause_briefly();
+		rota_cuda_kernels_close(gpu);
+		rota_cuda.cuStreamDestroy(gpu->stream);
+	}
+	rota_cuda_staging_destroy(&gpu->staging);
+	if (gpu->mark_word)
+		rota_cuda.cuMemFreeHost((void *)gpu->mark_word);
+	if (gpu->context) {
+		rota_cuda.cuCtxSetCurrent(NULL);
+		rota_cuda.cuDevicePrimaryCtxRelease(gpu->handle);
+	}
+	free(gpu);
+}
+
+static int cuda_open(const struct rota_device_config *config, struct rota_device **out,
+		     struct rota_error *err)
+{
+	struct rota_cuda_gpu *gpu;
+	unsigned count;
+	int rc = rota_cuda_cliques_set_defaults(err);
+
+	if (!rc)
+		rc = rota_cuda_start(&count, err);
+	if (rc)
+		return rc;
+	if (config->index >= count)
+		return rota_fail(err, ROTA_FAILED_PRECONDITION,
+				 "there is no GPU:%u: the NVIDIA driver finds %u", config->index,
+				 count);
+	gpu = calloc(1, sizeof(*gpu));
+	if (!gpu)
+		return rota_fail_memory(err);
+	gpu->device.ops = &rota_cuda_ops;
+	rc = open_stream(gpu, config->index, err);
+	if (!rc)
+		rc = open_marks(gpu, err);
+	if (!rc)
+		rc = rota_cuda_staging_init(&gpu->staging, err);
+	if (!rc)
+		rc = rota_cuda_kernels_open(gpu, err);
+	if (rc) {
+		cuda_close(&gpu->device);
+		return rc;
+	}
+	*out = &gpu->device;
+	return ROTA_OK;
+}
+
+/* In stream order, so that freeing neither waits for queued work nor pulls memory from under it. */
+static void *cuda_allocate(struct rota_device *device, size_t size_bytes)
+{
+	CUdeviceptr address;
+
+	if (rota_cuda.cuMemAllocAsync(&address, size_bytes ? size_bytes : 1,
+				      rota_cuda_gpu_of(device)->stream))
+		return NULL;
+	return (void *)(uintptr_t)address;
+}
+
+static void cuda_free(struct rota_device *device, void *memory)
+{
+	/* Only a lost device refuses, and poll reports that. */
+	if (memory)
+		rota_cuda.cuMemFreeAsync(rota_cuda_address(memory),
+					 rota_cuda_gpu_of(device)->stream);
+}
+
+/* Blocks only when the staging ring is full. */
+static int cuda_copy(struct rota_device *device, enum rota_copy direction, void *to,
+		     const void *from, size_t size_bytes, struct rota_error *err)
+{
+	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
+	struct rota_cuda_transfer transfer = {
+		.direction = direction,
+		.to = to,
+		.from = from,
+		.size_bytes = size_bytes,
+		.mark = gpu->last_mark + 1,
+	};
+	int rc = ROTA_OK;
+
+	while (!rc && transfer.size_bytes) {
+		if (rota_cuda_staging_full(&gpu->staging)) {
+			rc = wait_until_idle(gpu, err);
+			if (rc)
+				break;
+			rota_cuda_staging_retire(&gpu->staging, transfer.mark);
+		}
+		rc = rota_cuda_staging_queue(&gpu->staging, gpu->stream, &transfer, err);
+	}
+	return rc;
+}
+
+static int cuda_mark(struct rota_device *device, uint64_t *mark, struct rota_error *err)
+{
+	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
+	int rc = rota_cuda_call(err, cuStreamWriteValue64, gpu->stream, gpu->mark_address,
+				gpu->last_mark + 1, CU_STREAM_WRITE_VALUE_DEFAULT);
+
+	if (!rc)
+		*mark = ++gpu->last_mark;
+	return rc;
+}
+
+static int cuda_poll(struct rota_device *device, uint64_t *reached, struct rota_error *err)
+{
+	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
+	int64_t now_ns;
+	bool idle;
+
+	if (rota_unlikely(gpu->lost.code))
+		return rota_fail_as(err, &gpu->lost);
+	/* Pairs with the fence that the stream makes before it writes: earlier copies are seen. */
+	*reached = atomic_load_explicit(gpu->mark_word, memory_order_acquire);
+	rota_cuda_staging_retire(&gpu->staging, *reached);
+	if (*reached == gpu->last_mark)
+		return ROTA_OK;
+	now_ns = rota_now_ns();
+	if (now_ns < gpu->next_check_ns)
+		return ROTA_OK;
+	gpu->next_check_ns = now_ns + CHECK_INTERVAL_NS;
+	return check_health(gpu, &idle, err);
+}
+
+/* Runs on a thread of the driver's. */
+static void CUDA_CB wake(void *eventfd)
+{
+	eventfd_write((int)(intptr_t)eventfd, 1);
+}
+
+static int cuda_wake_when_done(struct rota_device *device, int eventfd, struct rota_error *err)
+{
+	void *argument = (void *)(intptr_t)eventfd;
+
+	return rota_cuda_call(err, cuLaunchHostFunc, rota_cuda_gpu_of(device)->stream, wake,
+			      argument);
+}
+
+const struct rota_device_ops rota_cuda_ops = {
+	.name = "cuda",
+	.host_memory = false,
+	.open = cuda_open,
+	.close = cuda_close,
+	.allocate = cuda_allocate,
+	.free = cuda_free,
+	.prepare = rota_cuda_prepare,
+	.copy = cuda_copy,
+	.mark = cuda_mark,
+	.poll = cuda_poll,
+	.wake_when_done = cuda_wake_when_done,
+	.clique_id = rota_cuda_clique_id,
+	.clique_open = rota_cuda_clique_open,
+	.can_reduce = rota_cuda_can_reduce,
+	.all_reduce = rota_cuda_all_reduce,
+};

@@ -1,0 +1,63 @@
+/* The CUDA driver: the functions that rota calls, and their errors as rota's. */
+#ifndef ROTA_DEVICE_CUDA_DRIVER_H
+#define ROTA_DEVICE_CUDA_DRIVER_H
+
+#include <cuda.h>
+
+#include "base/error.h"
+#include "device/cuda/library.h"
+
+#define ROTA_CUDA_FUNCTIONS(X)       \
+	X(cuCtxSetCurrent)           \
+	X(cuDeviceGet)               \
+	X(cuDeviceGetAttribute)      \
+	X(cuDeviceGetCount)          \
+	X(cuDeviceGetName)           \
+	X(cuDeviceGetPCIBusId)       \
+	X(cuDeviceGetUuid)           \
+	X(cuDevicePrimaryCtxRelease) \
+	X(cuDevicePrimaryCtxRetain)  \
+	X(cuDeviceTotalMem)          \
+	X(cuGetErrorName)            \
+	X(cuGetErrorString)          \
+	X(cuInit)                    \
+	X(cuLaunchHostFunc)          \
+	X(cuLaunchKernel)            \
+	X(cuMemAllocAsync)           \
+	X(cuMemFreeAsync)            \
+	X(cuMemFreeHost)             \
+	X(cuMemHostAlloc)            \
+	X(cuMemHostGetDevicePointer) \
+	X(cuMemcpyDtoHAsync)         \
+	X(cuMemcpyHtoDAsync)         \
+	X(cuMemsetD8Async)           \
+	X(cuModuleGetFunction)       \
+	X(cuModuleLoadDataEx)        \
+	X(cuModuleUnload)            \
+	X(cuStreamCreate)            \
+	X(cuStreamDestroy)           \
+	X(cuStreamQuery)             \
+	X(cuStreamWriteValue64)
+
+struct rota_cuda_driver {
+	ROTA_CUDA_FUNCTIONS(ROTA_LIBRARY_POINTER)
+};
+
+extern struct rota_cuda_driver rota_cuda;
+extern struct rota_library rota_cuda_library;
+
+/* Loads and initialises the driver. Fails unless there is a GPU. */
+int rota_cuda_start(unsigned *gpu_count, struct rota_error *err);
+
+ROTA_COLD int rota_cuda_fail(struct rota_error *err, CUresult result, const char *what);
+
+static inline int rota_cuda_check(struct rota_error *err, CUresult result, const char *what)
+{
+	return rota_likely(!result) ? ROTA_OK : rota_never_ok(rota_cuda_fail(err, result, what));
+}
+
+/* Calls the driver, and gives a rota code. */
+#define rota_cuda_call(err, function, ...) \
+	rota_cuda_check(err, rota_cuda.function(__VA_ARGS__), #function)
+
+#endif

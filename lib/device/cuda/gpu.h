@@ -1,0 +1,46 @@
+/* The state of one GPU, shared by the parts of the CUDA back end. A process opens one GPU. */
+#ifndef ROTA_DEVICE_CUDA_GPU_H
+#define ROTA_DEVICE_CUDA_GPU_H
+
+#include <stdatomic.h>
+
+#include "base/spec.h"
+#include "device/cuda/driver.h"
+#include "device/cuda/kernels.h"
+#include "device/cuda/staging.h"
+#include "device/device.h"
+
+struct rota_cuda_gpu {
+	struct rota_device device;
+	CUdevice handle;
+	CUcontext context; /* the primary one, which cuBLAS and NCCL use too */
+	CUstream stream;
+
+	/* Marks are a counter in pinned memory, which the stream writes and the host reads. */
+	_Atomic uint64_t *mark_word;
+	CUdeviceptr mark_address; /* the same word, as the GPU sees it */
+	uint64_t last_mark;	  /* queued */
+	int64_t next_check_ns;	  /* when poll next asks whether the GPU is alive */
+	struct rota_cuda_staging staging;
+
+	CUmodule module;
+	CUfunction functions[ROTA_CUDA_FAMILY_END][ROTA_DTYPE_END];
+	struct cublasContext *blas;   /* NULL until a MatMul needs it */
+	struct rota_cuda_node *nodes; /* every prepared kernel's state */
+	/* Threads of the pool push; the scheduler thread reads. */
+	struct rota_device_clique *_Atomic cliques;
+
+	struct rota_error lost; /* why the device is lost; its code is ROTA_OK until then */
+};
+
+static inline struct rota_cuda_gpu *rota_cuda_gpu_of(struct rota_device *device)
+{
+	return rota_container_of(device, struct rota_cuda_gpu, device);
+}
+
+static inline CUdeviceptr rota_cuda_address(const void *device_memory)
+{
+	return (CUdeviceptr)(uintptr_t)device_memory;
+}
+
+#endif

@@ -1,0 +1,54 @@
+/* What a build without NCCL has in place of clique.c: no clique ever forms. */
+#include "device/cuda/clique.h"
+
+static int refuse(struct rota_error *err)
+{
+	return rota_fail(err, ROTA_FAILED_PRECONDITION,
+			 "this build of rota cannot reduce across GPUs (configure it --with-nccl)");
+}
+
+int rota_cuda_cliques_set_defaults(struct rota_error *err)
+{
+	(void)err;
+	return ROTA_OK;
+}
+
+void rota_cuda_cliques_check(struct rota_cuda_gpu *gpu)
+{
+	(void)gpu;
+}
+
+void rota_cuda_cliques_close(struct rota_cuda_gpu *gpu)
+{
+	(void)gpu;
+}
+
+int rota_cuda_clique_id(struct rota_device *device, uint8_t id[ROTA_CLIQUE_ID_BYTES],
+			struct rota_error *err)
+{
+	(void)device, (void)id;
+	return refuse(err);
+}
+
+int rota_cuda_clique_open(struct rota_device *device, const uint8_t id[ROTA_CLIQUE_ID_BYTES],
+			  unsigned rank, unsigned size, struct rota_device_clique **out,
+			  struct rota_error *err)
+{
+	(void)device, (void)id, (void)rank, (void)size, (void)out;
+	return refuse(err);
+}
+
+/* So that the refusal names the real cause, not the type. */
+bool rota_cuda_can_reduce(enum rota_dtype dtype)
+{
+	(void)dtype;
+	return true;
+}
+
+int rota_cuda_all_reduce(struct rota_device *device, struct rota_device_clique *clique,
+			 const struct rota_tensor *in, struct rota_tensor *out,
+			 enum rota_reduction reduction, struct rota_error *err)
+{
+	(void)device, (void)clique, (void)in, (void)out, (void)reduction;
+	return refuse(err);
+}
