@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <hwloc/glibc-sched.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -15,6 +16,23 @@ cpu_set_t rota_set_from_bitmap(hwloc_const_bitmap_t bitmap)
 
 	hwloc_cpuset_to_glibc_sched_affinity(NULL, bitmap, &set, sizeof(set));
 	return set;
+}
+
+struct rota_set_text rota_set_text(const cpu_set_t *set)
+{
+	struct rota_set_text out = { 0 };
+	char *next = out.text;
+
+	for (int member = 0; member < CPU_SETSIZE; member++) {
+		bool follows = member > 0 && CPU_ISSET(member - 1, set);
+
+		if (!CPU_ISSET(member, set) || (follows && CPU_ISSET(member + 1, set)))
+			continue;
+		if (next != out.text)
+			*next++ = follows ? '-' : ',';
+		next += sprintf(next, "%d", member);
+	}
+	return out;
 }
 
 cpu_set_t rota_runnable_cpus(void)
@@ -60,7 +78,7 @@ static void choose_what_to_load(hwloc_topology_t topology, enum rota_machine_det
 		hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PCI_DEVICE,
 					       HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
 	if (detail == ROTA_MACHINE_LINKS)
-		hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
+		hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
 }
 
 int rota_machine_load(enum rota_machine_detail detail, struct rota_machine *out,

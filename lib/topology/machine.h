@@ -38,4 +38,11 @@ cpu_set_t rota_runnable_cpus(void);
 
 cpu_set_t rota_set_from_bitmap(hwloc_const_bitmap_t bitmap);
 
+struct rota_set_text {
+	char text[CPU_SETSIZE * 5];
+};
+
+/* Such as "0-3,8", as taskset reads it. */
+struct rota_set_text rota_set_text(const cpu_set_t *set);
+
 #endif
