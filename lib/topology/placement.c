@@ -87,10 +87,19 @@ static void prefer_memory(const cpu_set_t *numa_nodes)
 
 int rota_placement_apply(const struct rota_placement *placement, struct rota_error *err)
 {
-	if (sched_setaffinity(0, sizeof(placement->cpus), &placement->cpus) != 0)
-		return rota_fail_errno(err, errno, "bind to the worker's CPUs");
-	prefer_memory(&placement->numa_nodes);
-	return ROTA_OK;
+	if (sched_setaffinity(0, sizeof(placement->cpus), &placement->cpus) == 0) {
+		prefer_memory(&placement->numa_nodes);
+		return ROTA_OK;
+	}
+
+	int cause = errno;
+	struct rota_set_text cpus = rota_set_text(&placement->cpus);
+
+	if (cause == EINVAL)
+		return rota_fail(err, ROTA_FAILED_PRECONDITION,
+				 "bind to CPUs %s: this process may no longer run on any of them",
+				 cpus.text);
+	return rota_fail_errno(err, cause, "bind to CPUs %s", cpus.text);
 }
 
 double rota_cpu_quota_cores(void)

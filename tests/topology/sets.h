@@ -2,6 +2,8 @@
 #ifndef ROTA_TESTS_TOPOLOGY_SETS_H
 #define ROTA_TESTS_TOPOLOGY_SETS_H
 
+#include <stdbool.h>
+
 #include "tests/support/suite.h"
 #include "topology/machine.h"
 

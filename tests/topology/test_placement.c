@@ -122,7 +122,7 @@ END_TEST
 
 START_TEST(binding_to_no_cpu_fails)
 {
-	assert_fails(rota_placement_apply(placed, &err), ROTA_INVALID_ARGUMENT, "CPUs");
+	assert_fails(rota_placement_apply(placed, &err), ROTA_FAILED_PRECONDITION, "may no longer");
 }
 END_TEST
 

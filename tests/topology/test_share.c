@@ -174,8 +174,9 @@ static void check_own_cores(const struct trial *trial)
 			require(trial, count_parts(trial, &placed[i].cpus, trial->caches) == 1);
 	}
 	require(trial, total == count_parts(trial, &used, trial->cores));
+	/* Keeping whole nodes, and then whole caches, may each cost up to half of an even share. */
 	require(trial,
-		least >= count_parts(trial, &machine.allowed, trial->cores) / trial->workers / 2);
+		least >= count_parts(trial, &machine.allowed, trial->cores) / trial->workers / 4);
 	if (trial->masked)
 		return;
 	require(trial, CPU_EQUAL(&used, &machine.allowed));
