@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/nearest.h"
 #include "tools/command.h"
 
 struct command {
@@ -42,7 +43,14 @@ static void print_usage(FILE *stream)
 
 static int refuse_unknown(const char *name)
 {
-	return rota_command_misuse("unknown %s '%s'", name[0] == '-' ? "option" : "command", name);
+	struct rota_nearest search = { .word = name };
+
+	if (name[0] == '-')
+		return rota_command_misuse("unknown option '%s'", name);
+	for (size_t i = 0; i < ROTA_COUNT(commands); i++)
+		if (!commands[i].hidden)
+			rota_nearest_consider(&search, commands[i].name);
+	return rota_command_misuse("unknown command '%s'%s", name, rota_nearest_hint(&search).text);
 }
 
 static int run_command(int argc, char **argv)

@@ -1,7 +1,8 @@
 /*
  * Everything that completes later: descriptors, deadlines, and work done on other threads.
  * It runs on io_uring, or on epoll where that is refused. One thread uses a reactor, and every
- * callback runs on it, inside rota_reactor_poll() or rota_reactor_wait().
+ * callback runs on it, inside rota_reactor_poll() or rota_reactor_wait(). A callback may make any
+ * call but rota_reactor_close(). A forked child may only unwatch and close.
  */
 #ifndef ROTA_REACTOR_REACTOR_H
 #define ROTA_REACTOR_REACTOR_H
@@ -21,8 +22,8 @@ enum rota_reactor_kind {
 
 /* The caller owns watches, timers and tasks, zeroes them, and sets the fields named here. */
 struct rota_watch {
-	int fd;
-	uint32_t events; /* POLLIN, POLLOUT */
+	int fd;		 /* a pipe, socket, eventfd or the like, with no other watch on it */
+	uint32_t events; /* POLLIN, POLLOUT; POLLERR, POLLHUP and POLLRDHUP come unasked */
 	/*
 	 * Fire once for each new event, not for as long as the descriptor is ready. An eventfd
 	 * watched so need never be read, which saves a system call on every wake-up.
@@ -75,7 +76,10 @@ int rota_reactor_offload(struct rota_reactor *reactor, struct rota_task *task,
  */
 bool rota_reactor_poll(struct rota_reactor *reactor);
 
-/* Sleeps until a callback has run, a signal arrives, or @deadline_ns (which may be ROTA_NEVER). */
+/*
+ * Sleeps until a callback has run, a signal arrives, or @deadline_ns (which may be ROTA_NEVER); all
+ * three are ROTA_OK. With a deadline that has passed it still looks at every descriptor once.
+ */
 int rota_reactor_wait(struct rota_reactor *reactor, int64_t deadline_ns, struct rota_error *err);
 
 #endif

@@ -2,3 +2,4 @@ check_LTLIBRARIES += tests/support/libsupport.la
 tests_support_libsupport_la_CPPFLAGS = $(AM_CPPFLAGS) -DDEFAULT_PROGRAM='"$(built_program)"' \
 	-DDEFAULT_SOURCE='"$(abs_top_srcdir)"' -DDEFAULT_SHARED='"$(shared_folder)"'
 tests_support_libsupport_la_SOURCES = tests/support/suite.c tests/support/suite.h
+tests_support_libsupport_la_SOURCES += tests/support/refuse.c tests/support/refuse.h

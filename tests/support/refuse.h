@@ -1,0 +1,13 @@
+/* Sandboxes in miniature: seccomp filters for this thread and all that it starts, for good. */
+#ifndef ROTA_TESTS_SUPPORT_REFUSE_H
+#define ROTA_TESTS_SUPPORT_REFUSE_H
+
+#include <sys/syscall.h>
+
+/* Makes system call @number, such as SYS_io_uring_setup, fail with @errnum. Filters add up. */
+void refuse_system_call(long number, int errnum);
+
+/* Any system call but exit_group() now kills the process with SIGSYS. */
+void forbid_system_calls(void);
+
+#endif
