@@ -21,6 +21,7 @@ static const struct command commands[] = {
 	/* Checking graphs. */
 
 	/* Looking at the machine. */
+	{ "topo", rota_topo_main, "Show devices, links, and where workers would be pinned", false },
 
 	/* Measuring. */
 

@@ -81,31 +81,61 @@ static void choose_what_to_load(hwloc_topology_t topology, enum rota_machine_det
 		hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
 }
 
+/* hwloc would read these variables itself, but pass over a bad value without a word. */
+static int load_from_source(hwloc_topology_t topology, struct rota_error *err)
+{
+	const char *synthetic = getenv("HWLOC_SYNTHETIC");
+	const char *file = getenv("HWLOC_XMLFILE");
+
+	if (synthetic && synthetic[0]) {
+		if (hwloc_topology_set_synthetic(topology, synthetic) ||
+		    hwloc_topology_load(topology))
+			return rota_fail(err, ROTA_INVALID_ARGUMENT,
+					 "HWLOC_SYNTHETIC is '%s'; expected the likes of "
+					 "'pack:2 numa:1 core:8 pu:2'",
+					 synthetic);
+	} else if (file && file[0]) {
+		if (hwloc_topology_set_xml(topology, file) || hwloc_topology_load(topology))
+			return rota_fail(
+				err, ROTA_INVALID_ARGUMENT,
+				"HWLOC_XMLFILE is '%s', which is missing or is not a topology "
+				"that hwloc " HWLOC_VERSION " reads",
+				file);
+	} else if (hwloc_topology_load(topology) != 0) {
+		return rota_fail_errno(err, errno, "load this host's topology");
+	}
+	return ROTA_OK;
+}
+
+static int load(struct rota_machine *machine, enum rota_machine_detail detail,
+		struct rota_error *err)
+{
+	choose_what_to_load(machine->topology, detail);
+
+	int rc = load_from_source(machine->topology, err);
+
+	if (rc != ROTA_OK)
+		return rc;
+	machine->allowed =
+		rota_set_from_bitmap(hwloc_topology_get_allowed_cpuset(machine->topology));
+	if (CPU_COUNT(&machine->allowed) == 0)
+		return rota_fail(err, ROTA_FAILED_PRECONDITION,
+				 "no allowed CPU has a number below %d", CPU_SETSIZE);
+	return ROTA_OK;
+}
+
 int rota_machine_load(enum rota_machine_detail detail, struct rota_machine *out,
 		      struct rota_error *err)
 {
-	hwloc_topology_t topology;
-	int rc = detail == ROTA_MACHINE_LINKS ? hwloc_topology_init(&topology)
-					      : init_without_plugins(&topology);
+	int rc = detail == ROTA_MACHINE_LINKS ? hwloc_topology_init(&out->topology)
+					      : init_without_plugins(&out->topology);
 
 	if (rc != 0)
 		return rota_fail_errno(err, errno, "start hwloc");
-	choose_what_to_load(topology, detail);
-	if (hwloc_topology_load(topology) != 0) {
-		const char *file = getenv("HWLOC_XMLFILE");
-
-		rc = rota_fail_errno(err, errno, "load the topology of %s%s",
-				     file ? "HWLOC_XMLFILE=" : "this host", file ? file : "");
-		hwloc_topology_destroy(topology);
-		return rc;
-	}
-	out->topology = topology;
-	out->allowed = rota_set_from_bitmap(hwloc_topology_get_allowed_cpuset(topology));
-	if (CPU_COUNT(&out->allowed) > 0)
-		return ROTA_OK;
-	hwloc_topology_destroy(topology);
-	return rota_fail(err, ROTA_FAILED_PRECONDITION, "no allowed CPU has a number below %d",
-			 CPU_SETSIZE);
+	rc = load(out, detail, err);
+	if (rc != ROTA_OK)
+		rota_machine_unload(out);
+	return rc;
 }
 
 void rota_machine_unload(struct rota_machine *machine)

@@ -2,3 +2,5 @@ check_PROGRAMS += tests/command/test_tensor_json
 TESTS += tests/command/test_tensor_json
 tests_command_test_tensor_json_SOURCES = tests/command/test_tensor_json.c tools/float_text.c \
 	tools/tensor_json.c
+check_PROGRAMS += tests/command/test_topo
+TESTS += tests/command/test_topo

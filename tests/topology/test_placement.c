@@ -1,16 +1,13 @@
 /* Placing and binding on the host that runs the tests. Each test has a process of its own. */
 #include <errno.h>
-#include <linux/filter.h>
 #include <linux/mempolicy.h>
-#include <linux/seccomp.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <rota/job.h>
 
-#include "base/compiler.h"
+#include "tests/support/refuse.h"
 #include "tests/topology/sets.h"
 #include "topology/placement.h"
 
@@ -104,17 +101,8 @@ END_TEST
 
 START_TEST(a_refused_memory_policy_does_not_stop_binding)
 {
-	struct sock_filter rules[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_set_mempolicy, 2, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_get_mempolicy, 1, 0),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-	};
-	struct sock_fprog filter = { .len = ROTA_COUNT(rules), .filter = rules };
-
-	ck_assert_int_eq(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-	ck_assert_int_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+	refuse_system_call(SYS_get_mempolicy, EPERM);
+	refuse_system_call(SYS_set_mempolicy, EPERM);
 	assert_ok(rota_place_workers(devices, 2, placed, &err));
 	assert_binds(&placed[1]);
 }
