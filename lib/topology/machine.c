@@ -62,8 +62,8 @@ static int init_without_plugins(hwloc_topology_t *topology)
 
 static void choose_what_to_load(hwloc_topology_t topology, enum rota_machine_detail detail)
 {
-	/* x86 visits every CPU to learn what Linux has told; the rest start drivers or dial X11. */
-	static const char *const unwanted[] = { "x86", "cuda", "opencl", "gl" };
+	/* x86 and pci slowly repeat what Linux has told; the rest start drivers or dial X11. */
+	static const char *const unwanted[] = { "x86", "pci", "cuda", "opencl", "gl" };
 
 	for (size_t i = 0; i < ROTA_COUNT(unwanted); i++)
 		hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,

@@ -4,3 +4,4 @@ tests_command_test_tensor_json_SOURCES = tests/command/test_tensor_json.c tools/
 	tools/tensor_json.c
 check_PROGRAMS += tests/command/test_topo
 TESTS += tests/command/test_topo
+EXTRA_DIST += tests/command/example.h

@@ -1,11 +1,7 @@
 /* rota topo, as a user runs it. */
 #include <json.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/wait.h>
 
-#include "base/compiler.h"
-#include "tests/support/suite.h"
+#include "tests/command/example.h"
 
 #define TOPO "\"$ROTA_PROGRAM\" topo "
 #define SYNTHETIC "HWLOC_SYNTHETIC='pack:2 numa:2 core:2 pu:2' "
@@ -14,12 +10,6 @@
 	"export ROTA_CGROUP_ROOT=$(mktemp -d); echo " limit \
 	" >$ROTA_CGROUP_ROOT/cpu.max; " command "; rm -r $ROTA_CGROUP_ROOT"
 #define NO_QUOTA "ROTA_CGROUP_ROOT=/nonexistent "
-
-struct example {
-	const char *command;
-	int status;
-	const char *phrases[3];
-};
 
 static const struct example anywhere[] = {
 	{ TOPO, 0, { "allowed", "Workers", "Reactor" } },
@@ -57,30 +47,23 @@ static const struct example recorded[] = {
 	{ RECORDED("24em64t-2n6c2t-pci.xml") TOPO "--workers 4", 0, { "CPU:0   NUMA node 0" } },
 };
 
-static void check_example(const struct example *example)
+static void check_topo(const struct example *example)
 {
-	static char output[1 << 16];
-	FILE *pipe = popen(example->command, "r"); /* NOLINT(cert-env33-c): a shell is the point */
+	const char *output = check_example(example);
 
-	ck_assert_ptr_nonnull(pipe);
-	output[fread(output, 1, sizeof(output) - 1, pipe)] = '\0';
-	ck_assert_int_eq(pclose(pipe), W_EXITCODE(example->status, 0));
-	for (size_t i = 0; i < ROTA_COUNT(example->phrases) && example->phrases[i]; i++)
-		ck_assert_msg(strstr(output, example->phrases[i]), "no '%s' in:\n%.2000s",
-			      example->phrases[i], output);
 	if (strstr(example->command, "--json"))
 		ck_assert_msg(json_object_put(json_tokener_parse(output)), "not JSON");
 }
 
 START_TEST(this_host_and_synthetic_machines)
 {
-	check_example(&anywhere[_i]);
+	check_topo(&anywhere[_i]);
 }
 END_TEST
 
 START_TEST(recorded_machines)
 {
-	check_example(&recorded[_i]);
+	check_topo(&recorded[_i]);
 }
 END_TEST
 

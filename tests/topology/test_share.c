@@ -175,8 +175,8 @@ static void check_own_cores(const struct trial *trial)
 	}
 	require(trial, total == count_parts(trial, &used, trial->cores));
 	/* Keeping whole nodes, and then whole caches, may each cost up to half of an even share. */
-	require(trial,
-		least >= count_parts(trial, &machine.allowed, trial->cores) / trial->workers / 4);
+	require(trial, 4 * (least + 1) * trial->workers >
+			       count_parts(trial, &machine.allowed, trial->cores));
 	if (trial->masked)
 		return;
 	require(trial, CPU_EQUAL(&used, &machine.allowed));
