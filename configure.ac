@@ -16,6 +16,7 @@ PKG_CHECK_MODULES([DEPS], [liburing >= 2.1 hwloc >= 2.4 yaml-0.1 json-c])
 PKG_CHECK_MODULES([CHECK], [check])
 
 ROTA_CUDA
+ROTA_PEERS
 ROTA_DEFINE_BINDIR
 
 AC_CONFIG_FILES([Makefile])

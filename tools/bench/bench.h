@@ -1,0 +1,79 @@
+/* What a benchmark is: rota, a floor and some peers doing one job, and a target for rota. */
+#ifndef ROTA_BENCH_BENCH_H
+#define ROTA_BENCH_BENCH_H
+
+#include <stdbool.h>
+
+#include "tools/bench/serve.h"
+
+enum {
+	BENCH_MAX_PEERS = 4,
+	BENCH_MAX_LIMITS = 3,
+	BENCH_MAX_ROUNDS = 32,
+};
+
+/* Another system, as a program that speaks the protocol of serve.h. */
+struct bench_peer {
+	const char *name;
+	const char *file;	     /* among the installed peers */
+	const char *const *launcher; /* the words before the file; ends with NULL */
+	bool python;		     /* the file is a script, for $ROTA_BENCH_PYTHON */
+	bool restless;		     /* uses CPU between batches, so it is stopped then */
+};
+
+/* rota's side or a floor: a function that runs in a process of its own. */
+struct bench_subject {
+	const char *name;
+	int (*serve)(void);
+	double units_per_call;
+	size_t fixed_bytes; /* if not 0, the size that it runs at, whatever the row's */
+};
+
+enum bench_percentile {
+	BENCH_P50,
+	BENCH_P99,
+	BENCH_PERCENTILES,
+};
+
+/* rota may take at most floors * (the floor's time) + peers * (the best peer's) + ns. */
+struct bench_limit {
+	enum bench_percentile percentile;
+	double floors;
+	double peers;
+	double ns;
+};
+
+struct bench_target {
+	const char *words;
+	struct bench_limit limits[BENCH_MAX_LIMITS];
+};
+
+/* In each round every contender runs one batch of samples. */
+struct bench_schedule {
+	unsigned rounds;
+	size_t samples;
+	double units_per_sample;
+	int64_t pause_ns;
+	bool shrinks; /* large sizes take fewer samples and units */
+};
+
+struct bench {
+	const char *name;
+	const char *group; /* another name that selects it, or NULL */
+	const char *unit;  /* what a reported time is for, such as "node" */
+	size_t min_bytes;  /* one row for each size asked for in this range, */
+	size_t max_bytes;  /* or if this is 0, one row of min_bytes */
+	struct bench_schedule schedule;
+	struct bench_subject rota;
+	struct bench_subject floor;	       /* may be empty */
+	const struct bench_peer *const *peers; /* ends with NULL; may be NULL */
+	const char *peer_work; /* their argument. A peer's call does as many units as rota's */
+	const struct bench_target *target;
+};
+
+/* The families in rows/. Each ends with an entry that has no name. */
+extern const struct bench bench_rank_rows[];
+extern const struct bench bench_graph_rows[];
+extern const struct bench bench_idle_rows[];
+
+#endif

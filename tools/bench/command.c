@@ -1,0 +1,211 @@
+/* rota bench: chooses the rows, and prints each as it is measured. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "tools/bench/harness.h"
+#include "tools/bench/process.h"
+#include "tools/bench/report.h"
+#include "tools/command.h"
+
+static const struct bench *const families[] = {
+	bench_rank_rows,
+	bench_graph_rows,
+	bench_idle_rows,
+};
+
+static const size_t default_sizes[] = { 8, 256, 4 << 10, 16 << 10, 256 << 10, 1 << 20, 16 << 20 };
+
+struct run {
+	char **names;
+	size_t name_count;
+	size_t sizes[64];
+	size_t size_count;
+	bool json;
+	bool no_peers;
+	bool help;
+	struct bench_absences absences;
+};
+
+/* The benchmarks of all families, in order; NULL past the last. */
+static const struct bench *nth_bench(size_t n)
+{
+	for (size_t i = 0; i < ROTA_COUNT(families); i++)
+		for (const struct bench *bench = families[i]; bench->name; bench++)
+			if (n-- == 0)
+				return bench;
+	return NULL;
+}
+
+static void print_help(void)
+{
+	const struct bench *bench;
+
+	fputs("Usage: rota bench [NAME]... [--bytes N]... [--no-peers] [--json]\n\n"
+	      "Times rota on two CPUs, beside the machine's floor and the peers that are "
+	      "installed.\n\n"
+	      "  --bytes N   A size for messages and collectives, in place of the usual seven\n"
+	      "  --no-peers  Leave out MPI, oneTBB and Ray\n"
+	      "  --json      Print one object a line\n\n"
+	      "Names:",
+	      stdout);
+	for (size_t i = 0; (bench = nth_bench(i)); i++)
+		if (i == 0 || strcmp(bench->name, nth_bench(i - 1)->name) != 0)
+			printf(" %s", bench->name);
+	puts("\n\nRay is timed if $ROTA_BENCH_PYTHON (default python3) can import it.");
+}
+
+static bool answers_to(const struct bench *bench, const char *name)
+{
+	return strcmp(bench->name, name) == 0 || (bench->group && strcmp(bench->group, name) == 0);
+}
+
+static bool is_known(const char *name)
+{
+	const struct bench *bench;
+
+	for (size_t i = 0; (bench = nth_bench(i)); i++)
+		if (answers_to(bench, name))
+			return true;
+	return false;
+}
+
+static bool is_chosen(const struct run *run, const struct bench *bench)
+{
+	for (size_t i = 0; i < run->name_count; i++)
+		if (answers_to(bench, run->names[i]))
+			return true;
+	return run->name_count == 0;
+}
+
+static int add_size(struct run *run, const char *text)
+{
+	char *end;
+	size_t bytes = strtoul(text, &end, 10);
+
+	if (!isdigit((unsigned char)text[0]) || *end || bytes == 0 || bytes % sizeof(float) ||
+	    bytes > BENCH_MAX_BYTES)
+		return rota_command_misuse("--bytes takes a multiple of 4 from 4 to %d, not '%s'",
+					   BENCH_MAX_BYTES, text);
+	if (run->size_count == ROTA_COUNT(run->sizes))
+		return rota_command_misuse("more than %zu sizes", ROTA_COUNT(run->sizes));
+	run->sizes[run->size_count++] = bytes;
+	return ROTA_EXIT_OK;
+}
+
+static int parse_arguments(struct run *run, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "bytes", required_argument, NULL, 'b' },
+		{ "no-peers", no_argument, NULL, 'n' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	int option;
+
+	while ((option = rota_command_option(argc, argv, "h", options)) != -1) {
+		if (option == '?' || (option == 'b' && add_size(run, optarg)))
+			return ROTA_EXIT_USAGE;
+		run->no_peers |= option == 'n';
+		run->json |= option == 'j';
+		run->help |= option == 'h';
+	}
+	run->names = argv + optind;
+	run->name_count = argc - optind;
+	for (size_t i = 0; i < run->name_count; i++)
+		if (!is_known(run->names[i]))
+			return rota_command_misuse("unknown benchmark '%s'", run->names[i]);
+	if (run->size_count == 0) {
+		memcpy(run->sizes, default_sizes, sizeof(default_sizes));
+		run->size_count = ROTA_COUNT(default_sizes);
+	}
+	return ROTA_EXIT_OK;
+}
+
+static size_t choose_sizes(const struct run *run, const struct bench *bench, size_t *out)
+{
+	size_t count = 0;
+
+	if (bench->max_bytes == 0)
+		out[count++] = bench->min_bytes;
+	for (size_t i = 0; i < run->size_count; i++)
+		if (run->sizes[i] >= bench->min_bytes && run->sizes[i] <= bench->max_bytes)
+			out[count++] = run->sizes[i];
+	return count;
+}
+
+/* One line of a terminal, which the next row overwrites. A NULL @name clears it. */
+static void show_progress(const char *name)
+{
+	if (!isatty(STDERR_FILENO))
+		return;
+	fputs("\r\033[K", stderr);
+	if (name)
+		fprintf(stderr, "timing %s...", name);
+}
+
+static int time_bench(struct run *run, const struct bench *bench, struct rota_error *err)
+{
+	size_t sizes[ROTA_COUNT(run->sizes)], count = choose_sizes(run, bench, sizes);
+	struct bench_harness harness;
+	struct bench_row row;
+	int rc;
+
+	if (count == 0)
+		return ROTA_OK;
+	show_progress(bench->name);
+	rc = bench_harness_open(&harness, bench, run->no_peers ? NULL : &run->absences, err);
+	for (size_t i = 0; i < count && !rc; i++) {
+		rc = bench_harness_measure(&harness, sizes[i], &row, err);
+		if (rc)
+			break;
+		show_progress(NULL);
+		(run->json ? bench_print_json : bench_print_row)(&row);
+		fflush(stdout);
+		show_progress(bench->name);
+	}
+	bench_harness_close(&harness);
+	show_progress(NULL);
+	return rc;
+}
+
+/* A benchmark that fails does not stop the others. A missed target is a result, not a failure. */
+static int time_all(struct run *run)
+{
+	const struct bench *bench;
+	int status = ROTA_EXIT_OK;
+	struct rota_error err;
+
+	if (bench_confine(&err))
+		return rota_command_report(&err);
+	if (!run->json)
+		bench_print_heading();
+	fflush(stdout);
+	for (size_t i = 0; (bench = nth_bench(i)); i++) {
+		if (is_chosen(run, bench) && time_bench(run, bench, &err)) {
+			rota_error_prefix(&err, "%s: ", bench->name);
+			rota_command_report(&err);
+			status = ROTA_EXIT_FAILED;
+		}
+	}
+	for (size_t i = 0; i < run->absences.count; i++)
+		fprintf(stderr, "rota bench: skipped %s: %s\n", run->absences.entries[i].peer->name,
+			run->absences.entries[i].reason.message);
+	return status;
+}
+
+int rota_bench_main(int argc, char **argv)
+{
+	struct run run = { 0 };
+	int status = parse_arguments(&run, argc, argv);
+
+	if (status)
+		return status;
+	if (!run.help)
+		return time_all(&run);
+	print_help();
+	return ROTA_EXIT_OK;
+}

@@ -1,0 +1,33 @@
+/* The harness's end of the protocol in serve.h: one running contender. */
+#ifndef ROTA_BENCH_CONTENDER_H
+#define ROTA_BENCH_CONTENDER_H
+
+#include <stdio.h>
+
+#include <rota/status.h>
+
+#include "tools/bench/bench.h"
+
+/* Set one of subject and peer before starting it. */
+struct bench_contender {
+	const char *name;
+	const struct bench_subject *subject;
+	const struct bench_peer *peer;
+	const char *peer_work;
+	double units_per_call;
+
+	pid_t pid;
+	FILE *channel; /* a socket: the contender's standard input and output */
+};
+
+/* Returns once it is ready. It ends when the caller does, however that ends. */
+int bench_contender_start(struct bench_contender *contender, struct rota_error *err);
+
+/* Runs @batch, and gives the time of each of its samples. A failure ends the contender. */
+int bench_contender_run(struct bench_contender *contender, const struct bench_batch *batch,
+			double *out_ns, struct rota_error *err);
+
+/* Ends it, if it is running, and waits for it. */
+void bench_contender_end(struct bench_contender *contender);
+
+#endif

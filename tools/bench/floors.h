@@ -1,0 +1,17 @@
+/* The least that this machine needs for a piece of work. Each is a contender's serve function. */
+#ifndef ROTA_BENCH_FLOORS_H
+#define ROTA_BENCH_FLOORS_H
+
+/* A round trip through one array of cache lines for each direction: the least a queue can cost. */
+int bench_serve_ring(void);
+
+/* Waking a process that sleeps on a futex, on the other CPU, and spinning for its answer. */
+int bench_serve_futex(void);
+
+/* Writing a buffer and reading it back, with no peer. */
+int bench_serve_touch(void);
+
+/* A reduction's touches and one addition, on both CPUs at once, with no exchange. */
+int bench_serve_local_sum(void);
+
+#endif

@@ -1,0 +1,98 @@
+#include "tools/bench/peers.h"
+
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Each MPI is kept to shared memory and loopback. Its ranks bind themselves to the two CPUs. */
+#define OPEN_MPI                                                                          \
+	BENCH_OPENMPI_LAUNCHER, "-n", "2", "--allow-run-as-root", "--use-hwthread-cpus",  \
+		"--bind-to", "none", "--mca", "oob_tcp_if_include", "lo", "--mca", "btl", \
+		"self,vader"
+
+static const struct bench_peer open_mpi = {
+	.name = "Open MPI",
+	.file = "peer-openmpi",
+	.launcher = WORDS(OPEN_MPI, "--mca", "pml", "ob1", "--mca", "osc", "sm"),
+};
+
+static const struct bench_peer open_mpi_ucx = {
+	.name = "Open MPI UCX",
+	.file = "peer-openmpi",
+	.launcher = WORDS(OPEN_MPI, "--mca", "pml", "ucx", "--mca", "pml_ucx_tls", "any", "--mca",
+			  "pml_ucx_devices", "any", "--mca", "osc", "sm", "-x", "UCX_TLS=sm,self"),
+};
+
+static const struct bench_peer mpich = {
+	.name = "MPICH",
+	.file = "peer-mpich",
+	.launcher = WORDS(BENCH_MPICH_LAUNCHER, "-n", "2", "-launcher", "fork", "-hosts",
+			  "127.0.0.1", "-localhost", "127.0.0.1", "-genv", "UCX_TLS", "sm,self"),
+};
+
+static const struct bench_peer tbb = { .name = "oneTBB", .file = "peer-tbb" };
+
+/*
+ * Ray probes the network as it starts, so it gets an empty one. In namespaces of their own, its
+ * many processes and files also vanish with the first process, however that ends.
+ */
+static const struct bench_peer ray = {
+	.name = "Ray",
+	.file = "peer_ray.py",
+	.launcher =
+		WORDS("unshare", "--map-root-user", "--net", "--pid", "--kill-child",
+		      "--mount-proc", "sh", "-c",
+		      ("ip link set lo up && mount -t tmpfs tmpfs /dev/shm && "
+		       "PYTHONUSERBASE=\"${PYTHONUSERBASE:-$HOME/.local}\" HOME=/dev/shm "
+		       "RAY_TMPDIR=/dev/shm RAY_USAGE_STATS_ENABLED=0 RAY_BACKEND_LOG_LEVEL=error "
+		       "exec \"$@\""),
+		      "sh"),
+	.python = true,
+	.restless = true,
+};
+
+const struct bench_peer *const bench_mpi_peers[] = { &open_mpi, &open_mpi_ucx, &mpich, NULL };
+const struct bench_peer *const bench_tbb_peers[] = { &tbb, NULL };
+const struct bench_peer *const bench_ray_peers[] = { &ray, NULL };
+
+static bool exists(char path[PATH_MAX], const char *folder, const char *below, const char *file)
+{
+	return snprintf(path, PATH_MAX, "%s%s/%s", folder, below, file) < PATH_MAX &&
+	       access(path, R_OK) == 0;
+}
+
+/* The build tree comes first, so that an older installation is not timed by mistake. */
+static bool find_file(const char *file, char path[PATH_MAX])
+{
+	char program[PATH_MAX];
+
+	if (realpath("/proc/self/exe", program) &&
+	    exists(path, dirname(program), "/bench/peers", file))
+		return true;
+	return exists(path, BENCH_PEER_FOLDER, "", file);
+}
+
+int bench_peer_command_line(const struct bench_peer *peer, const char *work,
+			    struct bench_command_line *out, struct rota_error *err)
+{
+	const char *python = getenv("ROTA_BENCH_PYTHON");
+	const char **word = out->words;
+
+	if (!find_file(peer->file, out->path))
+		return rota_fail(
+			err, ROTA_UNAVAILABLE,
+			"not built; `tools/setup --bench` installs it, then configure again");
+	for (size_t i = 0; peer->launcher && peer->launcher[i]; i++)
+		*word++ = peer->launcher[i];
+	if (peer->python)
+		*word++ = python ? python : "python3";
+	*word++ = out->path;
+	*word++ = work;
+	*word = NULL;
+	return ROTA_OK;
+}

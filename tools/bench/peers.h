@@ -1,0 +1,24 @@
+/* The systems that rota is timed beside, and how each is started. */
+#ifndef ROTA_BENCH_PEERS_H
+#define ROTA_BENCH_PEERS_H
+
+#include <limits.h>
+
+#include <rota/status.h>
+
+#include "tools/bench/bench.h"
+
+extern const struct bench_peer *const bench_mpi_peers[];
+extern const struct bench_peer *const bench_tbb_peers[];
+extern const struct bench_peer *const bench_ray_peers[];
+
+struct bench_command_line {
+	const char *words[48]; /* ends with NULL, and points into path */
+	char path[PATH_MAX];
+};
+
+/* Returns ROTA_UNAVAILABLE if the peer was not built. */
+int bench_peer_command_line(const struct bench_peer *peer, const char *work,
+			    struct bench_command_line *out, struct rota_error *err);
+
+#endif

@@ -1,0 +1,71 @@
+/*
+ * The timed side of a benchmark. rota, the floors and the peers all run this same object code.
+ *
+ * A contender prints "ready", then runs one batch for each line of its input, and sleeps between:
+ *
+ *     BYTES SAMPLES CALLS PAUSE_NS      is answered by      samples NS NS ...
+ *
+ * where each NS is the time of CALLS calls. It may print "error TEXT" at any point, and it exits
+ * at the end of its input.
+ */
+#ifndef ROTA_BENCH_SERVE_H
+#define ROTA_BENCH_SERVE_H
+
+#include <semaphore.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum {
+	BENCH_MAX_BYTES = 256 << 20,
+	BENCH_MAX_SAMPLES = 1000,
+};
+
+struct bench_batch {
+	size_t bytes;
+	size_t samples;
+	size_t calls;	  /* in each sample */
+	int64_t pause_ns; /* slept before each sample, and not timed */
+};
+
+/* What one call works on. */
+struct bench_call {
+	void *context;
+	float *in, *out;   /* private to the process */
+	size_t count;	   /* floats in the batch's bytes */
+	size_t stride;	   /* between touched floats: a cache line, or 1 in a batch's first call */
+	uint32_t sequence; /* counts calls, and is the same on both sides */
+	unsigned side;
+};
+
+/* Makes one call and checks its answer. Returns NULL, or what went wrong. */
+typedef const char *bench_work(const struct bench_call *call);
+
+/* Shared by a contender's two processes. Side 0 reads the commands and keeps the time. */
+struct bench_pair {
+	sem_t go, done;
+	struct bench_batch batch; /* written by side 0 before it posts go; no samples means exit */
+};
+
+struct bench_server {
+	bench_work *work;
+	void *context;
+	struct bench_pair *pair; /* NULL for one process */
+	unsigned side;
+	int64_t (*clock_ns)(void *context); /* NULL for the time that passes */
+};
+
+void bench_pair_init(struct bench_pair *pair);
+
+/* Answers commands until they end. Returns an exit status. */
+int bench_serve(const struct bench_server *server);
+
+/* Tells the harness of @problem. Returns an exit status. */
+int bench_give_up(const char *problem);
+
+/* Binds @thread (0 is the caller) to the @nth CPU that the caller may use. Returns a problem. */
+const char *bench_pin(pid_t thread, unsigned nth);
+
+void bench_sleep_ns(int64_t duration_ns);
+
+#endif
