@@ -5,3 +5,6 @@ tests_command_test_tensor_json_SOURCES = tests/command/test_tensor_json.c tools/
 check_PROGRAMS += tests/command/test_topo
 TESTS += tests/command/test_topo
 EXTRA_DIST += tests/command/example.h
+check_PROGRAMS += tests/command/test_bench_summary
+TESTS += tests/command/test_bench_summary
+tests_command_test_bench_summary_LDADD = tools/bench/libbench.la $(LDADD)

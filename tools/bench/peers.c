@@ -13,19 +13,19 @@
 #define OPEN_MPI                                                                          \
 	BENCH_OPENMPI_LAUNCHER, "-n", "2", "--allow-run-as-root", "--use-hwthread-cpus",  \
 		"--bind-to", "none", "--mca", "oob_tcp_if_include", "lo", "--mca", "btl", \
-		"self,vader"
+		"self,vader", "--mca", "osc", "sm", "--mca", "odls_base_sigkill_timeout", "0"
 
 static const struct bench_peer open_mpi = {
 	.name = "Open MPI",
 	.file = "peer-openmpi",
-	.launcher = WORDS(OPEN_MPI, "--mca", "pml", "ob1", "--mca", "osc", "sm"),
+	.launcher = WORDS(OPEN_MPI, "--mca", "pml", "ob1"),
 };
 
 static const struct bench_peer open_mpi_ucx = {
 	.name = "Open MPI UCX",
 	.file = "peer-openmpi",
 	.launcher = WORDS(OPEN_MPI, "--mca", "pml", "ucx", "--mca", "pml_ucx_tls", "any", "--mca",
-			  "pml_ucx_devices", "any", "--mca", "osc", "sm", "-x", "UCX_TLS=sm,self"),
+			  "pml_ucx_devices", "any", "-x", "UCX_TLS=sm,self"),
 };
 
 static const struct bench_peer mpich = {
@@ -44,14 +44,12 @@ static const struct bench_peer tbb = { .name = "oneTBB", .file = "peer-tbb" };
 static const struct bench_peer ray = {
 	.name = "Ray",
 	.file = "peer_ray.py",
-	.launcher =
-		WORDS("unshare", "--map-root-user", "--net", "--pid", "--kill-child",
-		      "--mount-proc", "sh", "-c",
-		      ("ip link set lo up && mount -t tmpfs tmpfs /dev/shm && "
-		       "PYTHONUSERBASE=\"${PYTHONUSERBASE:-$HOME/.local}\" HOME=/dev/shm "
-		       "RAY_TMPDIR=/dev/shm RAY_USAGE_STATS_ENABLED=0 RAY_BACKEND_LOG_LEVEL=error "
-		       "exec \"$@\""),
-		      "sh"),
+	.launcher = WORDS("unshare", "--map-root-user", "--net", "--pid", "--kill-child",
+			  "--mount-proc", "sh", "-c",
+			  ("ip link set lo up && mount -t tmpfs tmpfs /dev/shm && "
+			   "PYTHONUSERBASE=\"${PYTHONUSERBASE:-$HOME/.local}\" HOME=/dev/shm "
+			   "RAY_TMPDIR=/dev/shm RAY_USAGE_STATS_ENABLED=0 exec \"$@\""),
+			  "sh"),
 	.python = true,
 	.restless = true,
 };

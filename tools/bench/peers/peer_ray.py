@@ -43,21 +43,15 @@ def take_samples(ray: Any, graph: Any, size: int, samples: int) -> list[int]:
     return times
 
 
-def main() -> None:
-    if os.getpid() != 1:
-        give_up("not in namespaces of its own; start it with `rota bench`")
-    try:
-        ray = importlib.import_module("ray")
-    except ImportError as error:
-        give_up(f"{error}; `pip install ray numpy`, or set ROTA_BENCH_PYTHON")
+def serve(ray: Any, stages: int) -> None:
     ray.init(
         address="local",
         include_dashboard=False,
-        logging_level="error",
+        log_to_driver=False,
         num_cpus=len(os.sched_getaffinity(0)),
         _node_ip_address="127.0.0.1",
     )
-    graph = compile_chain(ray, int(sys.argv[1]))
+    graph = compile_chain(ray, stages)
     print("ready", flush=True)
     for line in sys.stdin:
         size, samples, calls, pause_ns = map(int, line.split())
@@ -65,6 +59,19 @@ def main() -> None:
             give_up("times only single requests, back to back")
         take_samples(ray, graph, size, samples // 4 + 1)
         print("samples", *take_samples(ray, graph, size, samples), flush=True)
+
+
+def main() -> None:
+    if os.getpid() != 1:
+        give_up("not in namespaces of its own; start it with `rota bench`")
+    # Ray remarks at length on the missing network. Its failures arrive as exceptions.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    try:
+        serve(importlib.import_module("ray"), int(sys.argv[1]))
+    except ImportError as error:
+        give_up(f"{error}; `pip install ray numpy`, or set ROTA_BENCH_PYTHON")
+    except Exception as error:
+        give_up(repr(error))
     # The kernel ends the rest of the namespace, sooner than Ray's own shutdown would.
     os._exit(0)
 
