@@ -34,7 +34,7 @@ static _Noreturn void become(const struct bench_contender *contender, const char
 	dup2(socket, STDIN_FILENO);
 	dup2(socket, STDOUT_FILENO);
 	closefrom(STDERR_FILENO + 1);
-	if (contender->subject)
+	if (!contender->peer)
 		_exit(contender->subject->serve());
 	execvp(words[0], (char *const *)words);
 	snprintf(problem, sizeof(problem), "cannot run %s: %s", words[0], strerror(errno));

@@ -66,12 +66,12 @@ def main() -> None:
         give_up("not in namespaces of its own; start it with `rota bench`")
     # Ray remarks at length on the missing network. Its failures arrive as exceptions.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    sys.excepthook = lambda _type, error, _traceback: give_up(repr(error))
     try:
-        serve(importlib.import_module("ray"), int(sys.argv[1]))
+        ray = importlib.import_module("ray")
     except ImportError as error:
         give_up(f"{error}; `pip install ray numpy`, or set ROTA_BENCH_PYTHON")
-    except Exception as error:
-        give_up(repr(error))
+    serve(ray, int(sys.argv[1]))
     # The kernel ends the rest of the namespace, sooner than Ray's own shutdown would.
     os._exit(0)
 
