@@ -1,14 +1,16 @@
 ACLOCAL_AMFLAGS = -I .build-aux/m4
 
 AM_CPPFLAGS = -include $(top_builddir)/lib/config.h -I$(top_srcdir) -I$(top_srcdir)/lib \
-	-I$(top_srcdir)/lib/include $(DEPS_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
-	-Wmissing-prototypes -Wformat=2 -Wvla -Werror
+	-I$(top_srcdir)/lib/include $(DEPS_CFLAGS) $(CHECK_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-semantic-interposition -Wall -Wextra \
+	-Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla $(CHECKING_FLAGS)
+AM_CXXFLAGS = -pthread -Wall -Wextra $(CHECKING_FLAGS)
+AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror --with-check
 
 # Each folder's Makefile.inc adds to these.
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = README.md docs/examples/halves.yaml
 TESTS =
 bin_PROGRAMS =
 check_LTLIBRARIES =
@@ -24,9 +26,11 @@ LDADD = tests/support/libsupport.la libcore.la $(CHECK_LIBS)
 shared_folder = $(abs_top_srcdir)/../shared
 built_program = $(abs_top_builddir)/tools/rota
 AM_TESTS_ENVIRONMENT = export ROTA_PROGRAM='$(built_program)' ROTA_SOURCE='$(abs_top_srcdir)' \
-	ROTA_SHARED="$${ROTA_SHARED:-$(shared_folder)}" PYTHON="$${PYTHON:-python3}";
+	ROTA_SHARED="$${ROTA_SHARED:-$(shared_folder)}" PYTHON="$${PYTHON:-python3}" \
+	ROTA_BUILD='$(abs_top_builddir)' ROTA_CC='$(CC)' ROTA_CXX='$(WORKING_CXX)';
 
 include shm/Makefile.inc
+include lib/Makefile.inc
 include lib/base/Makefile.inc
 include lib/topology/Makefile.inc
 include lib/reactor/Makefile.inc
@@ -55,3 +59,4 @@ include tests/graph/Makefile.inc
 include tests/job/Makefile.inc
 include tests/faults/Makefile.inc
 include tests/command/Makefile.inc
+include tests/package/Makefile.inc

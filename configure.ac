@@ -7,17 +7,33 @@ AM_INIT_AUTOMAKE([1.16 foreign subdir-objects -Wall])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
-AC_PROG_CXX
 AC_USE_SYSTEM_EXTENSIONS
+AC_PROG_CXX
 AM_PROG_AR
 LT_INIT([disable-static])
+PKG_INSTALLDIR
+ROTA_COMPILER_OPTIONS
 
-PKG_CHECK_MODULES([DEPS], [liburing >= 2.1 hwloc >= 2.4 yaml-0.1 json-c])
-PKG_CHECK_MODULES([CHECK], [check])
+PKG_CHECK_MODULES([DEPS], [liburing >= 2.3 hwloc >= 2.4 yaml-0.1 json-c], [],
+  [AC_MSG_ERROR([$DEPS_PKG_ERRORS
+
+On Debian or Ubuntu, tools/setup installs what is missing.])])
+ROTA_CHECK
 
 ROTA_CUDA
 ROTA_PEERS
 ROTA_DEFINE_BINDIR
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile lib/rota.pc])
 AC_OUTPUT
+
+AC_MSG_NOTICE([rota $VERSION is configured
+
+  prefix               $prefix
+  compiler             $CC $CFLAGS
+  warnings as errors   $enable_werror
+  ASan and UBSan       $enable_sanitize
+  GPUs                 CUDA: $have_cuda, NCCL: $have_nccl
+  tests                Check: $have_check, C++: $have_cxx
+  benchmark peers      Open MPI: $have_openmpi, MPICH: $have_mpich, oneTBB: $have_tbb
+])

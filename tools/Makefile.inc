@@ -1,3 +1,5 @@
+EXTRA_DIST += tools/build.sh tools/demo tools/setup
+
 # Linked with the library's objects, not with librota: it starts sooner and is no libtool wrapper.
 bin_PROGRAMS += tools/rota
 tools_rota_LDADD = libcore.la

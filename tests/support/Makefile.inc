@@ -3,3 +3,9 @@ tests_support_libsupport_la_CPPFLAGS = $(AM_CPPFLAGS) -DDEFAULT_PROGRAM='"$(buil
 	-DDEFAULT_SOURCE='"$(abs_top_srcdir)"' -DDEFAULT_SHARED='"$(shared_folder)"'
 tests_support_libsupport_la_SOURCES = tests/support/suite.c tests/support/suite.h
 tests_support_libsupport_la_SOURCES += tests/support/refuse.c tests/support/refuse.h
+
+if !HAVE_CHECK
+$(tests_support_libsupport_la_OBJECTS): missing-check
+missing-check:
+	@echo 'The tests need Check: run tools/setup, then configure again.' >&2; exit 1
+endif

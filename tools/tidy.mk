@@ -1,0 +1,26 @@
+# Runs clang-tidy on each C file that has changed since it last passed. From a build folder:
+#   make -f SOURCE/tools/tidy.mk tidy
+include Makefile
+
+CLANG_TIDY = clang-tidy
+
+# One set of flags serves every file: those of all the targets together.
+tidy_flags := -std=gnu11 -Wall -Wextra $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) \
+	$(foreach name,$(sort $(filter %_CPPFLAGS,$(.VARIABLES))),$($(name)))
+tidy_files := $(shell cd $(top_srcdir) && find docs lib shm tests tools -name '*.c' ! -name '*_ptx.c')
+
+.PHONY: tidy
+tidy: $(tidy_files:%=tidied/%.ok)
+
+# A file that this configuration does not build is skipped if its headers are missing.
+tidied/%.ok: $(top_srcdir)/% $(wildcard $(top_srcdir)/.clang-tidy) | $(BUILT_SOURCES)
+	@mkdir -p $(@D)
+	@if $(CC) $(tidy_flags) -MM -MP -MT $@ -MF $(@:.ok=.d) $< 2> /dev/null || \
+			test -n '$(filter $*,$(SOURCES))'; then \
+		$(CLANG_TIDY) --quiet --header-filter='^($(top_srcdir)|$(abs_top_srcdir))/' $< -- \
+			$(tidy_flags) -fno-caret-diagnostics && touch $@; \
+	else \
+		echo 'skipped $*: its headers are not installed'; \
+	fi
+
+-include $(tidy_files:%=tidied/%.d)
