@@ -8,7 +8,7 @@ AM_CXXFLAGS = -pthread -Wall -Wextra $(CHECKING_FLAGS)
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror --with-check
 
 # Each folder's Makefile.inc adds to these.
-BUILT_SOURCES =
+BUILT_SOURCES = lib/config.h
 CLEANFILES =
 EXTRA_DIST = README.md docs/examples/halves.yaml
 TESTS =
