@@ -5,8 +5,9 @@ include Makefile
 CLANG_TIDY = clang-tidy
 
 # One set of flags serves every file: those of all the targets together.
-tidy_flags := -std=gnu11 -Wall -Wextra $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) \
-	$(foreach name,$(sort $(filter %_CPPFLAGS,$(.VARIABLES))),$($(name)))
+target_flags := $(foreach name,$(sort $(filter %_CPPFLAGS,$(.VARIABLES))),$($(name)))
+tidy_flags := -std=gnu11 -Wall -Wextra -Wno-missing-field-initializers $(DEFS) $(AM_CPPFLAGS) \
+	$(filter-out -include %/config.h,$(target_flags))
 tidy_files := $(shell cd $(top_srcdir) && find docs lib shm tests tools -name '*.c' ! -name '*_ptx.c')
 
 .PHONY: tidy
