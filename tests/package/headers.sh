@@ -24,6 +24,6 @@ for path in "$ROTA_SOURCE"/lib/include/rota/*.h; do
 		fail "rota.h does not include $header"
 	[[ $header == rota.h ]] || grep -qF 'extern "C"' "$path" ||
 		fail "$header lacks C linkage for C++"
-	compile "$header" "$ROTA_CC" -x c -std=c99 -Wstrict-prototypes
+	compile "$header" "${ROTA_CC:?}" -x c -std=c99 -Wstrict-prototypes
 	[[ -z $ROTA_CXX ]] || compile "$header" "$ROTA_CXX" -x c++ -std=c++11
 done
