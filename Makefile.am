@@ -10,7 +10,8 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror --with-check
 # Each folder's Makefile.inc adds to these.
 BUILT_SOURCES = lib/config.h
 CLEANFILES =
-EXTRA_DIST = README.md docs/examples/halves.yaml
+EXTRA_DIST = README.md docs/examples/halves.yaml .ci/run .clang-format .clang-tidy .mypy.ini \
+	.ruff.toml lib/include/.clang-tidy
 TESTS =
 bin_PROGRAMS =
 check_LTLIBRARIES =
@@ -28,6 +29,12 @@ built_program = $(abs_top_builddir)/tools/rota
 AM_TESTS_ENVIRONMENT = export ROTA_PROGRAM='$(built_program)' ROTA_SOURCE='$(abs_top_srcdir)' \
 	ROTA_SHARED="$${ROTA_SHARED:-$(shared_folder)}" PYTHON="$${PYTHON:-python3}" \
 	ROTA_BUILD='$(abs_top_builddir)' ROTA_CC='$(CC)' ROTA_CXX='$(WORKING_CXX)';
+
+# Nothing in an ordinary build notices a header or a page of the manual that no list names.
+dist-hook:
+	cd $(top_srcdir) && find docs lib shm tests tools \( -name '*.h' -o -path 'docs/*.md' \) \
+		! -name config.h ! -path '*/.*' -print0 | \
+		tar --null -T - -cf - | tar -xf - -C '$(abs_top_builddir)/$(distdir)'
 
 include shm/Makefile.inc
 include lib/Makefile.inc

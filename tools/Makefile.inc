@@ -1,4 +1,5 @@
-EXTRA_DIST += tools/build.sh tools/demo tools/setup
+EXTRA_DIST += tools/build.sh tools/demo tools/requirements.txt tools/setup tools/test \
+	tools/tidy.mk
 
 # Linked with the library's objects, not with librota: it starts sooner and is no libtool wrapper.
 bin_PROGRAMS += tools/rota
