@@ -20,6 +20,7 @@ PKG_CHECK_MODULES([DEPS], [liburing >= 2.3 hwloc >= 2.4 yaml-0.1 json-c], [],
 On Debian or Ubuntu, tools/setup installs what is missing.])])
 ROTA_CHECK
 
+ROTA_BLAS
 ROTA_CUDA
 ROTA_PEERS
 ROTA_DEFINE_BINDIR
