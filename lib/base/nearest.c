@@ -87,3 +87,11 @@ struct rota_hint rota_nearest_among(const char *word, const char *const *names, 
 			rota_nearest_consider(&search, names[i]);
 	return rota_nearest_hint(&search);
 }
+
+size_t rota_name_index(const char *word, const char *const *names, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (names[i] && *word == *names[i] && !strcmp(word, names[i]))
+			return i;
+	return count;
+}

@@ -23,4 +23,7 @@ struct rota_hint rota_nearest_hint(const struct rota_nearest *search);
 /* The whole search over an array, whose NULL entries are skipped. */
 struct rota_hint rota_nearest_among(const char *word, const char *const *names, size_t count);
 
+/* Where @word is among @names, exactly; @count if it is not. */
+size_t rota_name_index(const char *word, const char *const *names, size_t count);
+
 #endif

@@ -1,0 +1,24 @@
+libcore_la_SOURCES += \
+	lib/executor/compile.h \
+	lib/graph/allocate.c \
+	lib/graph/builder.c \
+	lib/graph/cliques.c \
+	lib/graph/compile.c \
+	lib/graph/constants.c \
+	lib/graph/document.c lib/graph/document.h \
+	lib/graph/draft.c lib/graph/draft.h \
+	lib/graph/file.c lib/graph/file.h \
+	lib/graph/graph.c lib/graph/graph.h \
+	lib/graph/infer.c \
+	lib/graph/ir.h \
+	lib/graph/layout.c \
+	lib/graph/literal.c lib/graph/literal.h \
+	lib/graph/npy.c lib/graph/npy.h \
+	lib/graph/partition.c \
+	lib/graph/place.c \
+	lib/graph/printable.h \
+	lib/graph/resolve.c \
+	lib/graph/safetensors.c lib/graph/safetensors.h \
+	lib/graph/scalar.c lib/graph/scalar.h \
+	lib/graph/slice.c lib/graph/slice.h \
+	lib/graph/sort.c

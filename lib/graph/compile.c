@@ -1,0 +1,61 @@
+#include "executor/compile.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "graph/ir.h"
+
+static int (*const passes[])(struct rota_ir *ir) = {
+	/* Check what the user wrote. */
+	rota_ir_resolve,
+	rota_ir_group_instances,
+	rota_ir_sort,
+	rota_ir_place,
+	rota_ir_infer,
+	rota_ir_form_cliques,
+	/* Turn it into what workers run. */
+	rota_ir_partition,
+	rota_ir_sort,
+	rota_ir_allocate,
+};
+
+int rota_ir_blame(const struct rota_ir *ir, const struct rota_ir_node *node, int rc)
+{
+	rota_graph_blame(node->def.op, rota_ir_name(ir, node), rc, ir->err);
+	return rota_graph_locate(ir->graph->path, node->def.line, rc, ir->err);
+}
+
+static void free_ir(struct rota_ir *ir)
+{
+	for (size_t i = 0; ir->files && i < ir->graph->weight_names.keys.count; i++)
+		rota_safetensors_close(ir->files[i]);
+	free(ir->files);
+	free(ir->nodes.items);
+	free(ir->edges.items);
+	free(ir->order);
+	free(ir->first_use);
+	free(ir->uses);
+	rota_intern_free(&ir->spec_numbers);
+	free(ir->specs.items);
+	free(ir->instances.items);
+	rota_intern_free(&ir->cliques);
+	free(ir->constants.items);
+	rota_intern_free(&ir->slices);
+	free(ir->slice_constants.items);
+}
+
+int rota_plan_compile(const struct rota_graph *graph, const struct rota_compile_options *options,
+		      int *plan_fd, struct rota_error *err)
+{
+	struct rota_ir ir = { .graph = graph, .err = err };
+	int rc = ROTA_OK;
+
+	if (options)
+		ir.options = *options;
+	for (size_t i = 0; !rc && i < ROTA_COUNT(passes); i++)
+		rc = passes[i](&ir);
+	if (!rc)
+		rc = rota_ir_lay_out(&ir, plan_fd);
+	free_ir(&ir);
+	return rc;
+}

@@ -1,0 +1,62 @@
+/*
+ * A node being stated, key by key. The graph file and rota_graph_add_node() both go through here,
+ * so they accept the same nodes. Nothing reaches the graph before rota_draft_finish().
+ */
+#ifndef ROTA_GRAPH_DRAFT_H
+#define ROTA_GRAPH_DRAFT_H
+
+#include "graph/graph.h"
+
+enum rota_key {
+	ROTA_KEY_NAME,
+	ROTA_KEY_OP,
+	ROTA_KEY_INPUTS,
+	ROTA_KEY_DEVICE,
+	ROTA_KEY_VALUE,
+	/* What the C API calls attributes. */
+	ROTA_KEY_DTYPE,
+	ROTA_KEY_FILE,
+	ROTA_KEY_TENSOR,
+	ROTA_KEY_SLICE,
+	ROTA_KEY_TRANSPOSE_A,
+	ROTA_KEY_TRANSPOSE_B,
+	ROTA_KEY_APPROXIMATE,
+	ROTA_KEY_EPSILON,
+	ROTA_KEY_INSTANCE,
+	ROTA_KEY_REDUCTION,
+	ROTA_KEY_END,
+};
+
+extern const char *const rota_key_names[ROTA_KEY_END];
+
+/* Begin one as { .graph = graph }. It serves any number of nodes, and borrows its arguments. */
+struct rota_draft {
+	struct rota_graph *graph;
+	ROTA_ARRAY(struct rota_graph_edge) inputs; /* with room for the op's data inputs first */
+	struct rota_graph_node node;
+	uint32_t data_count; /* so far; maybe more than the op takes */
+	uint32_t claimed;    /* a bit for each key */
+	const char *file;
+	const char *tensor;
+	struct rota_slice slice;
+};
+
+int rota_draft_begin(struct rota_draft *draft, const char *name, uint32_t line,
+		     struct rota_error *err);
+int rota_draft_set_op(struct rota_draft *draft, const char *op, struct rota_error *err);
+
+/* Looks up a key, which the op must take, and which must not have come before. */
+int rota_draft_claim(struct rota_draft *draft, const char *text, enum rota_key *out,
+		     struct rota_error *err);
+
+/* Sets the device or an attribute, or adds to the inputs or the slice. */
+int rota_draft_set(struct rota_draft *draft, enum rota_key key, const char *text, uint32_t line,
+		   struct rota_error *err);
+
+/* Adds the node to the graph. @value is a Const's literal, or NULL. */
+int rota_draft_finish(struct rota_draft *draft, const struct rota_tensor *value,
+		      struct rota_error *err);
+
+void rota_draft_free(struct rota_draft *draft);
+
+#endif

@@ -1,0 +1,122 @@
+/*
+ * A graph as its author stated it. Each node has been checked alone; names are not yet resolved.
+ *
+ * The graph's ports are nodes too: an input is a Recv with no device, and an output is a Send.
+ */
+#ifndef ROTA_GRAPH_GRAPH_H
+#define ROTA_GRAPH_GRAPH_H
+
+#include <rota/graph.h>
+
+#include "base/array.h"
+#include "base/intern.h"
+#include "graph/slice.h"
+#include "ops/op.h"
+#include "topology/device_id.h"
+
+#define ROTA_GRAPH_NONE UINT32_MAX
+#define ROTA_GRAPH_CONTROL UINT32_MAX /* in place of an output's index */
+
+enum {
+	ROTA_GRAPH_MAX_NODES = 1 << 22, /* with inputs and outputs */
+	ROTA_GRAPH_MAX_EDGES = 1 << 24,
+	ROTA_GRAPH_MAX_NAME_BYTES = 255,
+};
+
+struct rota_graph_edge {
+	uint32_t source; /* a name; the compiler makes it a node */
+	uint32_t output;
+	uint32_t line;
+};
+
+struct rota_graph_node {
+	uint32_t name;
+	uint32_t line;
+	uint32_t first_input; /* in the edges: its data inputs, then its control inputs */
+	uint32_t input_count;
+	uint8_t data_count;
+	uint8_t op;
+	bool has_device;
+	bool from_file; /* a Const that is a weight, not a literal */
+	struct rota_device_id device;
+	/* The index of its literal, weight, input or output; or the name of its instance. */
+	uint32_t operand;
+	struct rota_op_attributes attributes;
+};
+
+struct rota_graph_input {
+	uint32_t node;
+	struct rota_spec spec;
+};
+
+struct rota_graph_literal {
+	struct rota_spec spec;
+	size_t offset; /* in the literal data */
+	size_t size_bytes;
+};
+
+struct rota_graph_weight {
+	uint32_t path;	 /* in the weight names */
+	uint32_t tensor; /* likewise */
+	struct rota_slice slice;
+};
+
+/* What a name stands for: nodes, or ROTA_GRAPH_NONE. Outputs have a name space of their own. */
+struct rota_graph_meaning {
+	uint32_t node;
+	uint32_t output;
+};
+
+struct rota_graph {
+	uint32_t name;
+	char *path; /* of its file; NULL for a built graph */
+	struct rota_intern names;
+	ROTA_ARRAY(struct rota_graph_meaning) meanings; /* one for each name */
+	ROTA_ARRAY(struct rota_graph_node) nodes;
+	ROTA_ARRAY(struct rota_graph_edge) edges;
+	ROTA_ARRAY(struct rota_graph_input) inputs;
+	ROTA_ARRAY(uint32_t) outputs; /* their nodes */
+	ROTA_ARRAY(struct rota_graph_literal) literals;
+	ROTA_ARRAY(char) literal_data;
+	ROTA_ARRAY(struct rota_graph_weight) weights;
+	struct rota_intern weight_names;
+};
+
+static inline const char *rota_graph_text(const struct rota_graph *graph, uint32_t name)
+{
+	return rota_intern_text(&graph->names, name);
+}
+
+static inline bool rota_graph_node_is_input(const struct rota_graph_node *node)
+{
+	return node->op == ROTA_OP_RECV && !node->input_count;
+}
+
+/* Checks the name @text, and yields its number. */
+int rota_graph_name(struct rota_graph *graph, const char *text, size_t length, uint32_t *out,
+		    struct rota_error *err);
+
+/* Parses "node", "node:1" or "^node". */
+int rota_graph_parse_edge(struct rota_graph *graph, const char *text, uint32_t line,
+			  struct rota_graph_edge *out, struct rota_error *err);
+
+/* Appends @node and its inputs, unless its name is taken. Changes nothing on failure. */
+int rota_graph_append(struct rota_graph *graph, struct rota_graph_node node,
+		      const struct rota_graph_edge *inputs, struct rota_error *err);
+
+/* The public calls of the same purpose, for a port on @line of a file. */
+int rota_graph_append_input(struct rota_graph *graph, const char *name,
+			    const struct rota_spec *spec, uint32_t line, struct rota_error *err);
+int rota_graph_append_output(struct rota_graph *graph, const char *name, const char *source,
+			     uint32_t line, struct rota_error *err);
+
+/* Checks a spec that may have dimensions of any size. */
+int rota_graph_check_spec(const struct rota_spec *spec, struct rota_error *err);
+
+/* Puts "node 'a': " before the message of a failure, or "input 'x': ", by @op. Returns @rc. */
+int rota_graph_blame(enum rota_op op, const char *name, int rc, struct rota_error *err);
+
+/* Puts "path:line: " before the message of a failure, if there is a @path. Returns @rc. */
+int rota_graph_locate(const char *path, uint32_t line, int rc, struct rota_error *err);
+
+#endif

@@ -1,0 +1,216 @@
+/*
+ * Rewires every edge to a node of its consumer's partition, in the memory that the consumer needs.
+ * Each value goes to each place once. Sends and Recvs carry host memory only.
+ *
+ * Adding a node moves the others, so this file holds indices. Its functions fail only for lack of
+ * memory.
+ */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "graph/ir.h"
+
+struct router {
+	struct rota_ir *ir;
+	struct rota_intern routes;	/* struct route */
+	ROTA_ARRAY(uint32_t) stand_ins; /* for each route, the node that its value arrives from */
+};
+
+/* A route within one partition is a copy between host and device memory. */
+struct route {
+	uint32_t source;
+	uint32_t output;
+	uint32_t partition;
+};
+
+/* Adds the nodes for @route, the last of which yields its value. */
+typedef bool build_fn(struct router *router, struct route route);
+
+static bool on_device(const struct rota_ir *ir, uint32_t index)
+{
+	const struct rota_ir_node *node = rota_ir_node(ir, index);
+
+	return rota_ir_is_gpu(ir, node->partition) && !(node->allocation & ROTA_ALLOCATION_ON_HOST);
+}
+
+static bool yields_host_memory(const struct rota_ir *ir, const struct rota_ir_node *node)
+{
+	switch (node->def.op) {
+	case ROTA_OP_RECV:
+		return node->spec != ROTA_PLAN_NONE;
+	case ROTA_OP_TO_HOST:
+		return true;
+	case ROTA_OP_CONST:
+		return ir->specs.items[node->spec].dtype == ROTA_BYTES;
+	case ROTA_OP_IDENTITY:
+		return !on_device(ir, rota_ir_input(ir, node, 0)->source);
+	default:
+		return false;
+	}
+}
+
+static void set_residence(const struct rota_ir *ir, struct rota_ir_node *node)
+{
+	bool on_host = rota_ir_is_gpu(ir, node->partition) && yields_host_memory(ir, node);
+
+	node->allocation = on_host ? ROTA_ALLOCATION_ON_HOST : 0;
+}
+
+static uint32_t last_node(const struct rota_ir *ir)
+{
+	return (uint32_t)ir->nodes.count - 1;
+}
+
+static bool append_node(struct rota_ir *ir, struct rota_ir_node node)
+{
+	node.next_member = (uint32_t)ir->nodes.count;
+	set_residence(ir, &node);
+	return rota_array_push(&ir->nodes, node);
+}
+
+/* Adds a node with one input, whose source's name it takes. */
+static bool add_node(struct rota_ir *ir, enum rota_op op, uint32_t partition,
+		     struct rota_graph_edge input, uint32_t spec)
+{
+	const struct rota_graph_node *source = &rota_ir_node(ir, input.source)->def;
+	struct rota_ir_node node = {
+		.def = {
+			.name = source->name,
+			.line = source->line,
+			.first_input = (uint32_t)ir->edges.count,
+			.input_count = 1,
+			.data_count = input.output != ROTA_GRAPH_CONTROL,
+			.op = (uint8_t)op,
+		},
+		.partition = partition,
+		.spec = spec,
+	};
+
+	return rota_array_push(&ir->edges, input) && append_node(ir, node);
+}
+
+/* Points @edge at the end of @route, which @build makes the first time. */
+static bool reroute(struct router *router, struct route route, build_fn *build,
+		    struct rota_graph_edge *edge)
+{
+	uint32_t number = rota_intern_add(&router->routes, &route, sizeof(route));
+
+	if (number == ROTA_INTERN_NONE)
+		return false;
+	if (number == router->stand_ins.count) {
+		if (!rota_array_push(&router->stand_ins, ROTA_PLAN_NONE) || !build(router, route))
+			return false;
+		router->stand_ins.items[number] = last_node(router->ir);
+	}
+	edge->source = router->stand_ins.items[number];
+	if (edge->output != ROTA_GRAPH_CONTROL)
+		edge->output = 0;
+	return true;
+}
+
+static bool build_copy(struct router *router, struct route route)
+{
+	struct rota_ir *ir = router->ir;
+	struct rota_graph_edge edge = { .source = route.source, .output = route.output };
+
+	return add_node(ir, on_device(ir, route.source) ? ROTA_OP_TO_HOST : ROTA_OP_TO_DEVICE,
+			route.partition, edge, rota_ir_edge_spec(ir, &edge));
+}
+
+/* Copies the value on @edge, if need be, into the memory of its partition's device, or out. */
+static bool move_memory(struct router *router, struct rota_graph_edge *edge, bool to_device)
+{
+	const struct rota_ir *ir = router->ir;
+	struct route route = { edge->source, edge->output,
+			       rota_ir_node(ir, edge->source)->partition };
+
+	if (edge->output == ROTA_GRAPH_CONTROL || !rota_ir_is_gpu(ir, route.partition) ||
+	    on_device(ir, edge->source) == to_device)
+		return true;
+	return reroute(router, route, build_copy, edge);
+}
+
+static bool add_recv(struct rota_ir *ir, uint32_t sender, uint32_t partition)
+{
+	struct rota_graph_edge link = { .source = sender, .output = ROTA_GRAPH_CONTROL };
+
+	return add_node(ir, ROTA_OP_RECV, partition, link, rota_ir_node(ir, sender)->spec);
+}
+
+static bool build_feed(struct router *router, struct route route)
+{
+	return add_recv(router->ir, route.source, route.partition);
+}
+
+static bool build_transfer(struct router *router, struct route route)
+{
+	struct rota_ir *ir = router->ir;
+	struct rota_graph_edge edge = { .source = route.source, .output = route.output };
+	uint32_t send;
+
+	if (!move_memory(router, &edge, false) ||
+	    !add_node(ir, ROTA_OP_SEND, rota_ir_node(ir, route.source)->partition, edge,
+		      rota_ir_edge_spec(ir, &edge)))
+		return false;
+	send = last_node(ir);
+	rota_ir_node(ir, send)->recv = send + 1;
+	return add_recv(ir, send, route.partition);
+}
+
+/* Every worker maps a constant's data anyway, so stating it again is cheaper than sending it. */
+static bool build_restatement(struct router *router, struct route route)
+{
+	struct rota_ir_node node = *rota_ir_node(router->ir, route.source);
+
+	node.partition = route.partition;
+	return append_node(router->ir, node);
+}
+
+static bool bring_to(struct router *router, struct rota_graph_edge *edge, uint32_t partition)
+{
+	const struct rota_ir_node *source = rota_ir_node(router->ir, edge->source);
+	struct route route = { edge->source, 0, partition };
+
+	if (source->partition == partition)
+		return true;
+	if (source->partition == ROTA_PLAN_CLIENT)
+		return reroute(router, route, build_feed, edge);
+	if (source->def.op == ROTA_OP_CONST && !source->def.input_count)
+		return reroute(router, route, build_restatement, edge);
+	route.output = edge->output;
+	return reroute(router, route, build_transfer, edge);
+}
+
+static bool route_inputs(struct router *router, uint32_t index)
+{
+	struct rota_ir *ir = router->ir;
+	const struct rota_ir_node node = *rota_ir_node(ir, index);
+	bool computes = rota_ir_computes(&node);
+	bool sends = node.def.op == ROTA_OP_SEND;
+
+	for (uint32_t i = 0; i < node.def.input_count; i++) {
+		struct rota_graph_edge edge = *rota_ir_input(ir, &node, i);
+
+		if (!bring_to(router, &edge, node.partition) ||
+		    ((computes || sends) && !move_memory(router, &edge, computes)))
+			return false;
+		*rota_ir_input(ir, &node, i) = edge;
+	}
+	if (sends)
+		rota_ir_node(ir, index)->def.name = rota_ir_source(ir, &node, 0)->def.name;
+	set_residence(ir, rota_ir_node(ir, index));
+	return true;
+}
+
+int rota_ir_partition(struct rota_ir *ir)
+{
+	struct router router = { .ir = ir };
+	size_t count = ir->nodes.count;
+	bool routed = true;
+
+	for (size_t i = 0; routed && i < count; i++)
+		routed = route_inputs(&router, ir->order[i]);
+	rota_intern_free(&router.routes);
+	free(router.stand_ins.items);
+	return routed ? ROTA_OK : rota_fail_memory(ir->err);
+}

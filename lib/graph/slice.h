@@ -1,0 +1,22 @@
+/* NumPy's start:stop bounds, for the leading dimensions of a tensor. */
+#ifndef ROTA_GRAPH_SLICE_H
+#define ROTA_GRAPH_SLICE_H
+
+#include <rota/tensor.h>
+
+#define ROTA_SLICE_END INT64_MAX /* a stop that was left out */
+
+struct rota_slice {
+	uint32_t rank;
+	int64_t starts[ROTA_MAX_RANK]; /* negative ones count from the end, as do stops */
+	int64_t stops[ROTA_MAX_RANK];
+};
+
+/* Adds the bounds of one dimension, such as "0:1536", or of several, such as ":, -4:". */
+int rota_slice_extend(struct rota_slice *slice, const char *text, struct rota_error *err);
+
+/* Yields the spec of @slice of a tensor of spec @whole, and its start in every dimension. */
+int rota_slice_apply(const struct rota_slice *slice, const struct rota_spec *whole,
+		     struct rota_spec *part, int64_t *starts, struct rota_error *err);
+
+#endif
