@@ -19,6 +19,8 @@ static const struct command commands[] = {
 	/* Running graphs. */
 
 	/* Checking graphs. */
+	{ "plan", rota_plan_main, "Check a graph, and show its partitions, edges and cliques",
+	  false },
 
 	/* Looking at the machine. */
 	{ "topo", rota_topo_main, "Show devices, links, and where workers would be pinned", false },

@@ -1,0 +1,30 @@
+/* The two forms in which rota plan shows a plan. */
+#ifndef ROTA_TOOLS_PLAN_H
+#define ROTA_TOOLS_PLAN_H
+
+#include "base/spec.h"
+#include "executor/plan.h"
+#include "topology/device_id.h"
+
+void rota_plan_print_text(const struct rota_plan *plan);
+void rota_plan_print_dot(const struct rota_plan *plan);
+
+/* A partition, with its arrays found. */
+struct rota_partition_view {
+	uint32_t index;
+	uint32_t node_count;
+	const struct rota_plan_node *nodes;
+	const struct rota_plan_detail *details;
+	const struct rota_plan_edge *edges;
+};
+
+struct rota_partition_view rota_partition_view(const struct rota_plan *plan, uint32_t index);
+
+/* Such as "GPU:1", or "client". */
+struct rota_device_text rota_partition_text(const struct rota_plan *plan, uint32_t index);
+
+/* The spec of what @node yields or sends; "control" if that is no value. */
+struct rota_spec_text rota_node_spec_text(const struct rota_plan *plan,
+					  const struct rota_plan_node *node);
+
+#endif
