@@ -167,8 +167,8 @@ ROTA_NUMBER_TYPES(ROTA_ORDER)
 	ROTA_BINARY(value, rota_mul_##T, value, (a) * (b))                                        \
 	ROTA_BINARY(value, rota_div_##T, value, a / b)                                            \
 	ROTA_BINARY(value, rota_mod_##T, value, rota_floor_mod_##value(a, b))                     \
-	ROTA_BINARY(value, rota_min_##T, value, (b < a) | (bool)isnan(b) ? b : a)                 \
-	ROTA_BINARY(value, rota_max_##T, value, (b > a) | (bool)isnan(b) ? b : a)                 \
+	ROTA_BINARY(value, rota_min_##T, value, ((b < a) | (bool)isnan(b)) ? b : a)               \
+	ROTA_BINARY(value, rota_max_##T, value, ((b > a) | (bool)isnan(b)) ? b : a)               \
 	ROTA_UNARY(value, rota_neg_##T, value, -x)                                                \
 	ROTA_UNARY(value, rota_silu_##T, value, rota_gate_##value(x, rota_sigmoid_##value(x)))    \
 	ROTA_UNARY(value, rota_gelu_##T, value, rota_gate_##value(x, rota_normal_cdf_##value(x))) \
