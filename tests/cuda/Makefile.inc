@@ -1,0 +1,31 @@
+# The doubles bear the real libraries' names. check_LTLIBRARIES are never installed; -rpath only
+# makes libtool build them as shared libraries.
+cuda_doubles =
+check_LTLIBRARIES += $(cuda_doubles)
+double_cflags = $(AM_CFLAGS) -fvisibility=default
+double_ldflags = -rpath /nowhere -shared -version-number
+
+if HAVE_CUDA
+cuda_doubles += tests/cuda/doubles/libcuda.la tests/cuda/doubles/libcublas.la
+tests_cuda_doubles_libcuda_la_CFLAGS = $(double_cflags)
+tests_cuda_doubles_libcuda_la_LDFLAGS = $(double_ldflags) 1
+tests_cuda_doubles_libcuda_la_LIBADD = -lm
+tests_cuda_doubles_libcuda_la_SOURCES = \
+	tests/cuda/doubles/double.h \
+	tests/cuda/doubles/driver.c \
+	tests/cuda/doubles/memory.c \
+	tests/cuda/doubles/module.c \
+	tests/cuda/doubles/stream.c
+tests_cuda_doubles_libcublas_la_CFLAGS = $(double_cflags)
+tests_cuda_doubles_libcublas_la_LDFLAGS = $(double_ldflags) $(CUBLAS_MAJOR)
+tests_cuda_doubles_libcublas_la_LIBADD = tests/cuda/doubles/libcuda.la
+tests_cuda_doubles_libcublas_la_SOURCES = tests/cuda/doubles/cublas.c
+endif
+
+if HAVE_NCCL
+cuda_doubles += tests/cuda/doubles/libnccl.la
+tests_cuda_doubles_libnccl_la_CFLAGS = $(double_cflags)
+tests_cuda_doubles_libnccl_la_LDFLAGS = $(double_ldflags) 2
+tests_cuda_doubles_libnccl_la_LIBADD = tests/cuda/doubles/libcuda.la
+tests_cuda_doubles_libnccl_la_SOURCES = tests/cuda/doubles/nccl.c
+endif

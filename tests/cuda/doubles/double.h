@@ -1,0 +1,75 @@
+/*
+ * Test doubles of the CUDA driver, cuBLAS and NCCL, for machines without a GPU. They hold rota to
+ * the vendors' documented rules, and show nothing about hardware.
+ *
+ * A stream is a thread, device addresses fault when the host follows them, and calls need a current
+ * context. What the real libraries would accept, only to block or corrupt memory, ends the process.
+ *
+ *   ROTA_DOUBLE_GPUS        how many GPUs there are; 1 if unset
+ *   ROTA_DOUBLE_FAULTY_GPU  kernels launched on the GPU of this index fault
+ *   ROTA_DOUBLE_STALL_MS    a collective that waits this long for a rank fails; 20,000 if unset
+ *
+ * This header is what the driver's double offers to its own parts and to the other two.
+ */
+#ifndef ROTA_TESTS_CUDA_DOUBLES_DOUBLE_H
+#define ROTA_TESTS_CUDA_DOUBLES_DOUBLE_H
+
+#include <cuda.h>
+#include <stdbool.h>
+
+#include "base/compiler.h"
+
+enum {
+	DOUBLE_MAX_GPUS = 8,
+	DOUBLE_MEMORY_BYTES = 1 << 30,
+};
+
+#define DOUBLE_TRY(call)                  \
+	do {                              \
+		CUresult tried_ = (call); \
+                                          \
+		if (tried_)               \
+			return tried_;    \
+	} while (0)
+
+/* Ends the process with @message. */
+_Noreturn void double_abort(const char *message);
+
+static inline void double_insist(bool condition, const char *message)
+{
+	if (!condition)
+		double_abort(message);
+}
+
+/* Zeroed, and never NULL. */
+void *double_allocate(size_t size_bytes);
+
+int double_setting(const char *name, int fallback);
+
+/* The index of the GPU whose context is current on this thread, or -1. */
+int double_current_gpu(void);
+
+/* What a call that needs a context returns before it does anything. */
+CUresult double_enter(void);
+
+/* Counts the objects that must be gone before the context is released. */
+void double_count_objects(int change);
+
+/* Work on a stream. An error is a fault: it sticks, and later work is skipped. */
+typedef CUresult double_work_fn(void *arguments);
+
+/* Queues @work with a copy of @arguments. */
+CUresult double_enqueue(CUstream stream, double_work_fn *work, const void *arguments,
+			size_t size_bytes);
+
+/* The same for a kernel, which may be made to fault. */
+CUresult double_launch(CUstream stream, double_work_fn *work, const void *arguments,
+		       size_t size_bytes);
+
+CUresult double_fault(void);
+bool double_idle(void);
+
+/* The host memory behind a range of device addresses; NULL unless one allocation holds it all. */
+void *double_resolve(const void *device_memory, size_t size_bytes);
+
+#endif

@@ -1,0 +1,211 @@
+/*
+ * Device memory and pinned memory. The GPU knows each by an address that is mapped without access,
+ * so the host faults if it follows one. The bytes live on the heap, where sanitizers guard them.
+ */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/list.h"
+#include "tests/cuda/doubles/double.h"
+
+enum {
+	JUNK = 0xa5,
+	ALIGNMENT_BYTES = 256,
+};
+
+struct region {
+	struct rota_list link;
+	char *address;
+	char *bytes;
+	size_t size_bytes;
+	bool pinned;
+};
+
+struct transfer {
+	void *host;
+	CUdeviceptr device;
+	size_t size_bytes;
+	uint64_t value;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct rota_list regions = { &regions, &regions };
+static atomic_size_t used_bytes;
+
+static struct region *add_region(size_t size_bytes, bool pinned)
+{
+	struct region *region = double_allocate(sizeof(*region));
+	void *bytes = NULL;
+
+	region->address = mmap(NULL, size_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	double_insist(region->address != MAP_FAILED &&
+			      !posix_memalign(&bytes, ALIGNMENT_BYTES, size_bytes),
+		      "out of memory");
+	region->bytes = bytes;
+	region->size_bytes = size_bytes;
+	region->pinned = pinned;
+	/* Not all of a large one, so that untouched pages stay free. */
+	memset(region->bytes, JUNK, ROTA_LESSER(size_bytes, (size_t)1 << 20));
+	pthread_mutex_lock(&lock);
+	rota_list_append(&regions, &region->link);
+	pthread_mutex_unlock(&lock);
+	return region;
+}
+
+static void remove_region(struct region *region)
+{
+	pthread_mutex_lock(&lock);
+	rota_list_remove(&region->link);
+	pthread_mutex_unlock(&lock);
+	munmap(region->address, region->size_bytes);
+	free(region->bytes);
+	free(region);
+}
+
+/* By the GPU's address or, for pinned memory, by the host's. */
+static struct region *find_region(uintptr_t start, size_t size_bytes, bool on_host)
+{
+	struct region *found = NULL;
+
+	pthread_mutex_lock(&lock);
+	rota_list_for_each(link, &regions) {
+		struct region *region = rota_container_of(link, struct region, link);
+		uintptr_t offset = start - (uintptr_t)(on_host ? region->bytes : region->address);
+
+		if (offset < region->size_bytes && size_bytes <= region->size_bytes - offset &&
+		    (region->pinned || !on_host))
+			found = region;
+	}
+	pthread_mutex_unlock(&lock);
+	return found;
+}
+
+static void *resolve(CUdeviceptr address, size_t size_bytes)
+{
+	const struct region *region = find_region(address, size_bytes, false);
+
+	return region ? region->bytes + (address - (uintptr_t)region->address) : NULL;
+}
+
+void *double_resolve(const void *device_memory, size_t size_bytes)
+{
+	return resolve((uintptr_t)device_memory, size_bytes);
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
+{
+	DOUBLE_TRY(double_enter());
+	if (!bytesize || !hStream)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (bytesize > DOUBLE_MEMORY_BYTES - used_bytes)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	used_bytes += bytesize;
+	*dptr = (uintptr_t)add_region(bytesize, false)->address;
+	return CUDA_SUCCESS;
+}
+
+static CUresult release(void *arguments)
+{
+	CUdeviceptr address = *(const CUdeviceptr *)arguments;
+	struct region *region = find_region(address, 0, false);
+
+	double_insist(region && !region->pinned && address == (uintptr_t)region->address,
+		      "freed what is not device memory");
+	remove_region(region);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
+{
+	const struct region *region = find_region(dptr, 0, false);
+
+	/* Later allocations on the stream may use it at once. */
+	used_bytes -= region ? region->size_bytes : 0;
+	return double_enqueue(hStream, release, &dptr, sizeof(dptr));
+}
+
+CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags)
+{
+	DOUBLE_TRY(double_enter());
+	double_insist(!(Flags & ~CU_MEMHOSTALLOC_DEVICEMAP), "these flags are not modelled");
+	*pp = add_region(bytesize, true)->bytes;
+	double_count_objects(1);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeHost(void *p)
+{
+	struct region *region = find_region((uintptr_t)p, 0, true);
+
+	if (!region)
+		return CUDA_ERROR_INVALID_VALUE;
+	double_insist(double_idle(), "pinned memory was freed while the stream was busy");
+	remove_region(region);
+	double_count_objects(-1);
+	return double_enter();
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned Flags)
+{
+	const struct region *region = find_region((uintptr_t)p, 0, true);
+
+	DOUBLE_TRY(double_enter());
+	if (!region || Flags)
+		return CUDA_ERROR_INVALID_VALUE;
+	*pdptr = (uintptr_t)(region->address + ((char *)p - region->bytes));
+	return CUDA_SUCCESS;
+}
+
+#define TRANSFER_WORK(name, statement)                                          \
+	static CUresult name(void *arguments)                                   \
+	{                                                                       \
+		const struct transfer *transfer = arguments;                    \
+		void *device = resolve(transfer->device, transfer->size_bytes); \
+                                                                                \
+		if (!device)                                                    \
+			return CUDA_ERROR_ILLEGAL_ADDRESS;                      \
+		statement;                                                      \
+		return CUDA_SUCCESS;                                            \
+	}
+TRANSFER_WORK(copy_to_device, memcpy(device, transfer->host, transfer->size_bytes))
+TRANSFER_WORK(copy_to_host, memcpy(transfer->host, device, transfer->size_bytes))
+TRANSFER_WORK(fill, memset(device, (int)transfer->value, transfer->size_bytes))
+TRANSFER_WORK(write_word, atomic_store((_Atomic uint64_t *)device, transfer->value))
+
+static CUresult enqueue_transfer(CUstream stream, double_work_fn *work, struct transfer transfer)
+{
+	double_insist(!transfer.host ||
+			      find_region((uintptr_t)transfer.host, transfer.size_bytes, true),
+		      "a copy with memory that is not pinned may block");
+	return double_enqueue(stream, work, &transfer, sizeof(transfer));
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
+			   CUstream hStream)
+{
+	return enqueue_transfer(hStream, copy_to_device,
+				(struct transfer){ (void *)srcHost, dstDevice, ByteCount, 0 });
+}
+
+CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
+{
+	return enqueue_transfer(hStream, copy_to_host,
+				(struct transfer){ dstHost, srcDevice, ByteCount, 0 });
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)
+{
+	return enqueue_transfer(hStream, fill, (struct transfer){ NULL, dstDevice, N, uc });
+}
+
+CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned flags)
+{
+	double_insist(flags == CU_STREAM_WRITE_VALUE_DEFAULT, "the word could pass earlier writes");
+	if (addr % sizeof(value))
+		return CUDA_ERROR_INVALID_VALUE;
+	return enqueue_transfer(stream, write_word,
+				(struct transfer){ NULL, addr, sizeof(value), value });
+}
