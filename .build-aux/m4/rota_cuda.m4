@@ -1,7 +1,7 @@
 # ROTA_CUDA: finds the CUDA toolkit and NCCL. Only nvcc and the headers matter here, since the
 # libraries are loaded at run time.
 #
-# Sets $have_cuda and $have_nccl to yes or no, with the conditionals HAVE_CUDA and HAVE_NCCL, and
+# Sets $have_cuda and $have_nccl to yes or no, with HAVE_CUDA and HAVE_NCCL for make and for C, and
 # substitutes CUDA_DIR, CUDA_CPPFLAGS, CUBLAS_MAJOR and NVCC.
 AC_DEFUN([ROTA_CUDA], [
 AC_ARG_WITH([cuda],
@@ -29,6 +29,8 @@ AS_CASE([$have_nccl,$with_nccl], [yes,* | no,no | no,check], [],
 AC_SUBST([CUDA_DIR])
 AC_SUBST([CUDA_CPPFLAGS])
 AC_SUBST([CUBLAS_MAJOR])
+AS_IF([test "$have_cuda" = yes], [AC_DEFINE([HAVE_CUDA], [1], [Define to run on GPUs.])])
+AS_IF([test "$have_nccl" = yes], [AC_DEFINE([HAVE_NCCL], [1], [Define to reduce across GPUs.])])
 AM_CONDITIONAL([HAVE_CUDA], [test "$have_cuda" = yes])
 AM_CONDITIONAL([HAVE_NCCL], [test "$have_nccl" = yes])
 ])

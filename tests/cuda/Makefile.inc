@@ -1,3 +1,19 @@
+check_LTLIBRARIES += tests/cuda/librig.la
+tests_cuda_librig_la_CPPFLAGS = $(AM_CPPFLAGS) \
+	-DDOUBLES_FOLDER='"$(abs_top_builddir)/tests/cuda/doubles/.libs"'
+tests_cuda_librig_la_SOURCES = \
+	tests/cuda/clique_tests.c \
+	tests/cuda/kernel_tests.c \
+	tests/cuda/queue_tests.c \
+	tests/cuda/rig.c tests/cuda/rig.h
+
+cuda_tests = tests/cuda/test_device tests/cuda/test_hardware
+check_PROGRAMS += $(cuda_tests)
+TESTS += $(cuda_tests)
+tests_cuda_test_device_LDADD = tests/cuda/librig.la $(LDADD)
+EXTRA_tests_cuda_test_device_DEPENDENCIES = $(cuda_doubles)
+tests_cuda_test_hardware_LDADD = tests/cuda/librig.la $(LDADD)
+
 # The doubles bear the real libraries' names. check_LTLIBRARIES are never installed; -rpath only
 # makes libtool build them as shared libraries.
 cuda_doubles =
@@ -6,6 +22,9 @@ double_cflags = $(AM_CFLAGS) -fvisibility=default
 double_ldflags = -rpath /nowhere -shared -version-number
 
 if HAVE_CUDA
+cuda_tests += tests/cuda/test_toolkit
+tests_cuda_test_toolkit_CPPFLAGS = $(AM_CPPFLAGS) -DCUDA_DIR='"$(CUDA_DIR)"'
+
 cuda_doubles += tests/cuda/doubles/libcuda.la tests/cuda/doubles/libcublas.la
 tests_cuda_doubles_libcuda_la_CFLAGS = $(double_cflags)
 tests_cuda_doubles_libcuda_la_LDFLAGS = $(double_ldflags) 1

@@ -1,0 +1,19 @@
+/* The device table on real GPUs. */
+#include "tests/cuda/rig.h"
+
+Suite *test_suite(void)
+{
+	unsigned gpu_count = rig_count_gpus();
+	Suite *suite;
+
+	if (!gpu_count)
+		suite_skip("no GPU");
+	suite = suite_create("cuda hardware");
+	suite_add_tcase(suite, queue_tests());
+	suite_add_tcase(suite, kernel_tests());
+#ifdef HAVE_NCCL
+	if (gpu_count >= 2)
+		suite_add_tcase(suite, clique_tests());
+#endif
+	return suite;
+}
