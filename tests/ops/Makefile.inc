@@ -19,3 +19,6 @@ tests_ops_test_mat_mul_LDADD = $(ops_ldadd)
 tests_ops_test_norm_LDADD = $(ops_ldadd)
 tests_ops_test_reduce_LDADD = $(ops_ldadd)
 tests_ops_test_shapes_LDADD = $(ops_ldadd)
+
+EXTRA_DIST += docs/examples/gpt2/mlp.py docs/examples/gpt2/requirements.txt \
+	tests/ops/gpt2_example.sh
