@@ -11,7 +11,7 @@
 static const char usage[] =
 	"Usage: rota plan GRAPH [--cpu] [--dot]\n\n"
 	"Checks GRAPH and shows what each worker would run, the edges between workers, and the\n"
-	"cliques. Starts nothing, and needs no GPU.\n\n"
+	"cliques. Starts nothing, needs no GPU, and reads only the headers of weight files.\n\n"
 	"  --cpu  Place GPU:n on CPU:n\n"
 	"  --dot  Print a Graphviz picture: rota plan GRAPH --dot | dot -Tsvg > plan.svg\n";
 
@@ -74,7 +74,7 @@ int rota_plan_main(int argc, char **argv)
 		{ 0 },
 	};
 	void (*print)(const struct rota_plan *plan) = rota_plan_print_text;
-	struct rota_compile_options options = { 0 };
+	struct rota_compile_options options = { .outline = true };
 	struct rota_error err;
 	void *plan;
 

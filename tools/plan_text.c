@@ -87,6 +87,12 @@ static void print_links(const struct rota_plan *plan, const struct rota_partitio
 	}
 }
 
+static bool has_links(const struct rota_plan_node *node)
+{
+	return node->edge_count || node->op == ROTA_OP_RECV || node->op == ROTA_OP_SEND ||
+	       node->op == ROTA_OP_ALL_REDUCE;
+}
+
 static void print_partition(const struct rota_plan *plan, uint32_t index)
 {
 	struct rota_partition_view view = rota_partition_view(plan, index);
@@ -98,8 +104,8 @@ static void print_partition(const struct rota_plan *plan, uint32_t index)
 		const struct rota_plan_node *node = &view.nodes[i];
 
 		printf("  %*u  %-9s  %-*s  %-*s", columns.number, i, rota_ops[node->op].name,
-		       columns.name, rota_plan_text(plan, view.details[i].name), columns.spec,
-		       rota_node_spec_text(plan, node).text);
+		       columns.name, rota_plan_text(plan, view.details[i].name),
+		       has_links(node) ? columns.spec : 0, rota_node_spec_text(plan, node).text);
 		print_links(plan, &view, node);
 		putchar('\n');
 	}

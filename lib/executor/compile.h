@@ -7,7 +7,8 @@
 #include <rota/graph.h>
 
 struct rota_compile_options {
-	bool cpu; /* place GPU:n on CPU:n */
+	bool cpu;     /* place GPU:n on CPU:n */
+	bool outline; /* leave out the constants' data: the plan can be shown, but not run */
 };
 
 /*

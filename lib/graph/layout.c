@@ -209,10 +209,10 @@ static void arrange(struct layout *layout, struct rota_plan *head)
 	for (size_t i = 0; i < ir->specs.count; i++)
 		store(layout, head->specs, i, &ir->specs.items[i], sizeof(struct rota_spec));
 	for (size_t i = 0; i < ir->constants.count; i++) {
-		struct rota_plan_array data =
-			reserve_array(layout, ir->constants.items[i].size_bytes, char);
-		struct rota_plan_constant constant = { data.offset, data.count };
+		struct rota_plan_constant constant = { 0, ir->constants.items[i].size_bytes };
 
+		if (!ir->options.outline)
+			constant.offset = reserve_array(layout, constant.size_bytes, char).offset;
 		store(layout, head->constants, i, &constant, sizeof(constant));
 	}
 }
@@ -357,7 +357,7 @@ static int write_plan(struct layout *layout)
 			write_node(layout, i);
 	write_ports(layout);
 	constants = items(layout, layout->plan->constants);
-	for (size_t i = 0; !rc && i < ir->constants.count; i++)
+	for (size_t i = 0; !rc && !ir->options.outline && i < ir->constants.count; i++)
 		rc = rota_ir_read_constant(ir, &ir->constants.items[i],
 					   (char *)layout->plan + constants[i].offset);
 	return rc;
