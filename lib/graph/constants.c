@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/spec.h"
 #include "graph/ir.h"
+#include "graph/scalar.h"
 
 static int append_constant(struct rota_ir *ir, struct rota_ir_constant constant)
 {
@@ -76,23 +77,31 @@ int rota_ir_add_constant(struct rota_ir *ir, uint32_t index, struct rota_spec *s
 	return rc;
 }
 
+static int read_weight(const struct rota_ir *ir, const struct rota_ir_constant *constant, void *out)
+{
+	const struct rota_ir_node *node = rota_ir_node(ir, constant->node);
+	const struct rota_safetensors *file =
+		ir->files[ir->graph->weights.items[node->def.operand].path];
+	struct rota_safetensors_slice slice;
+
+	memcpy(&slice, rota_intern_text(&ir->slices, constant->slice), sizeof(slice));
+	return rota_ir_blame(ir, node, rota_safetensors_read(file, &slice, out, ir->err));
+}
+
 int rota_ir_read_constant(const struct rota_ir *ir, const struct rota_ir_constant *constant,
 			  void *out)
 {
 	const struct rota_graph *graph = ir->graph;
 	const struct rota_ir_node *node = rota_ir_node(ir, constant->node);
-	struct rota_safetensors_slice slice;
-	const struct rota_safetensors *file;
+	int rc = ROTA_OK;
 
-	if (!constant->size_bytes)
-		return ROTA_OK;
-	if (!node->def.from_file) {
+	if (node->def.from_file)
+		rc = read_weight(ir, constant, out);
+	else if (constant->size_bytes)
 		memcpy(out,
 		       graph->literal_data.items + graph->literals.items[node->def.operand].offset,
 		       constant->size_bytes);
-		return ROTA_OK;
-	}
-	file = ir->files[graph->weights.items[node->def.operand].path];
-	memcpy(&slice, rota_intern_text(&ir->slices, constant->slice), sizeof(slice));
-	return rota_ir_blame(ir, node, rota_safetensors_read(file, &slice, out, ir->err));
+	rota_tensor_tidy_bools(
+		&(struct rota_tensor){ out, constant->size_bytes, ir->specs.items[node->spec] });
+	return rc;
 }

@@ -1,6 +1,7 @@
 /* Built from libyaml's events: its own documents take ten times the memory, and have no limits. */
 #include "graph/document.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
@@ -178,22 +179,51 @@ static int take_event(struct reader *reader, const yaml_event_t *event)
 	}
 }
 
+/* libyaml says what its grammar expected. These are the mistakes that usually lie behind it. */
+static const char *advice_for(const char *problem)
+{
+	static const struct {
+		const char *problem;
+		const char *advice;
+	} known[] = {
+		{ "cannot start any token",
+		  "; indent with spaces, not tabs, and quote a value that begins with `, @ or %" },
+		{ "mapping values are not allowed",
+		  "; check the indentation, that the line before is 'key: value' with an ordinary "
+		  "space, and that a value ending in ':' has quotes" },
+		{ "unexpected ':'", "; a value such as \"4:\" needs quotes" },
+		{ "expected node content",
+		  "; a value is missing, or one such as \":\" needs quotes" },
+		{ "invalid Unicode character escape",
+		  "; in place of a surrogate pair, write the character itself or \\U0001F600" },
+	};
+
+	for (size_t i = 0; i < ROTA_COUNT(known); i++)
+		if (strstr(problem, known[i].problem))
+			return known[i].advice;
+	return "";
+}
+
 static int fail_syntax(struct reader *reader, const yaml_parser_t *parser, const char *text)
 {
+	char context[128] = "";
+
 	if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
 		return rota_fail_memory(reader->err);
 	if (parser->error == YAML_READER_ERROR) {
 		reader->line = 1;
 		for (size_t i = 0; i < parser->problem_offset; i++)
 			reader->line += text[i] == '\n';
-		return rota_fail(reader->err, ROTA_INVALID_ARGUMENT, "not Unicode text: %s",
+		return rota_fail(reader->err, ROTA_INVALID_ARGUMENT, "not UTF-8 text: %s",
 				 parser->problem);
 	}
 	reader->line = (uint32_t)parser->problem_mark.line + 1;
-	if (!parser->context)
-		return rota_fail(reader->err, ROTA_INVALID_ARGUMENT, "%s", parser->problem);
-	return rota_fail(reader->err, ROTA_INVALID_ARGUMENT, "%s %s from line %zu", parser->problem,
-			 parser->context, parser->context_mark.line + 1);
+	if (parser->context && parser->context_mark.index != parser->problem_mark.index)
+		snprintf(context, sizeof(context), " %s from line %zu", parser->context,
+			 parser->context_mark.line + 1);
+	return rota_fail(reader->err, ROTA_INVALID_ARGUMENT, "bad YAML at column %zu: %s%s%s",
+			 parser->problem_mark.column + 1, parser->problem, context,
+			 advice_for(parser->problem));
 }
 
 static int read_events(struct reader *reader, const char *text, size_t size_bytes)

@@ -13,7 +13,7 @@
 
 enum {
 	ROTA_DOCUMENT_MAX_BYTES = 512 << 20,
-	ROTA_DOCUMENT_MAX_ALIASED_BYTES = 256 << 20, /* the memory that aliases expand to */
+	ROTA_DOCUMENT_MAX_ALIASED_BYTES = 64 << 20, /* the memory that aliases expand to */
 	ROTA_DOCUMENT_MAX_DEPTH = 64,
 };
 

@@ -102,6 +102,18 @@ static int read_fields(struct loader *loader, const struct rota_item *mapping,
 	return ROTA_OK;
 }
 
+static int read_size(struct loader *loader, const struct rota_item *item, int64_t *out)
+{
+	const char *text = "null";
+	int rc = present(item) ? read_text(loader, item, "shape", &text) : ROTA_OK;
+
+	if (!rc && rota_scalar_parse(text, ROTA_INT64, out, NULL))
+		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
+				 "shape: expected a size, or -1 for any size; found '%.100s'",
+				 text);
+	return rc;
+}
+
 static int read_shape(struct loader *loader, const struct rota_item *shape, struct rota_spec *spec)
 {
 	int rc = expect(loader, shape, ROTA_ITEM_LIST, "shape");
@@ -110,16 +122,8 @@ static int read_shape(struct loader *loader, const struct rota_item *shape, stru
 		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
 				 "shape: %u dimensions; the limit is %d", shape->size,
 				 ROTA_MAX_RANK);
-	for (; !rc && spec->rank < shape->size; spec->rank++) {
-		const char *text;
-
-		rc = read_text(loader, &shape[1 + spec->rank], "shape", &text);
-		if (rc)
-			break;
-		rc = rota_scalar_parse(text, ROTA_INT64, &spec->dims[spec->rank], loader->err);
-		if (rc)
-			rota_error_prefix(loader->err, "shape: ");
-	}
+	for (; !rc && spec->rank < shape->size; spec->rank++)
+		rc = read_size(loader, &shape[1 + spec->rank], &spec->dims[spec->rank]);
 	return rc;
 }
 

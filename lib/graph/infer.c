@@ -22,19 +22,10 @@ static int apply_rule(const struct rota_ir *ir, const struct rota_ir_node *node,
 		      struct rota_spec *output)
 {
 	const struct rota_spec *inputs[ROTA_OP_MAX_INPUTS] = { 0 };
-	bool strings = false;
-	int rc;
 
-	for (uint32_t i = 0; i < node->def.data_count; i++) {
+	for (uint32_t i = 0; i < node->def.data_count; i++)
 		inputs[i] = &ir->specs.items[rota_ir_edge_spec(ir, rota_ir_input(ir, node, i))];
-		strings |= inputs[i]->dtype == ROTA_BYTES;
-	}
-	rc = rota_ops[node->def.op].infer(&node->def.attributes, inputs, output, ir->err);
-	if (!rc && strings && rota_ir_computes(node) && rota_ir_is_gpu(ir, node->partition))
-		return rota_fail(ir->err, ROTA_INVALID_ARGUMENT,
-				 "bytes stay in host memory, so this %s must be on a CPU",
-				 rota_ops[node->def.op].name);
-	return rc;
+	return rota_ops[node->def.op].infer(&node->def.attributes, inputs, output, ir->err);
 }
 
 static int infer_node(struct rota_ir *ir, uint32_t index)

@@ -14,6 +14,7 @@
 #include "graph/scalar.h"
 
 #define MAGIC "\x93NUMPY"
+#define ZIP_MAGIC "PK\3\4"
 
 enum {
 	MAX_HEADER_BYTES = 10000, /* NumPy's own limit */
@@ -124,6 +125,9 @@ static int read_header(FILE *file, struct header *header, struct rota_error *err
 
 	if (rc)
 		return rc;
+	if (!memcmp(start, ZIP_MAGIC, strlen(ZIP_MAGIC)))
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "a zip archive, such as .npz; save one array with numpy.save()");
 	if (memcmp(start, MAGIC, strlen(MAGIC)) != 0)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "not a .npy file");
 	if (start[6] < 1 || start[6] > 3)

@@ -124,8 +124,7 @@ int rota_ir_place(struct rota_ir *ir)
 	}
 	if (!rc && !ir->partition_count)
 		rc = add_partition(ir, first_cpu);
-	/* An output that is just an input gets the first partition, as nothing sorts before CPU:0.
-	 */
+	/* An output that is just an input gets the first partition: CPU:0 sorts first. */
 	for (uint32_t i = 0; !rc && i < ir->nodes.count; i++) {
 		struct rota_ir_node *node = rota_ir_node(ir, i);
 

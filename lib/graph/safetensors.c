@@ -13,9 +13,10 @@
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/spec.h"
-#include "graph/scalar.h"
 
 #define METADATA "__metadata__"
+#define LFS_POINTER "version " /* how the file begins that Git LFS leaves in place of a large one \
+				*/
 
 struct rota_safetensors {
 	const char *path;
@@ -81,6 +82,9 @@ static int read_header(struct rota_safetensors *file, struct rota_error *err)
 	rc = read_exactly(file->fd, (char *)&size_bytes, sizeof(size_bytes), 0, err);
 	if (rc)
 		return rc;
+	if (!memcmp(&size_bytes, LFS_POINTER, sizeof(size_bytes)))
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "a Git LFS pointer, not the weights; run 'git lfs pull'");
 	size_bytes = le64toh(size_bytes);
 	file->data_offset = sizeof(size_bytes) + size_bytes;
 	if (size_bytes > ROTA_SAFETENSORS_MAX_HEADER_BYTES ||
@@ -268,6 +272,5 @@ int rota_safetensors_read(const struct rota_safetensors *file,
 			return rc;
 		}
 	}
-	rota_tensor_tidy_bools(&(struct rota_tensor){ out, slice->size_bytes, slice->spec });
 	return ROTA_OK;
 }

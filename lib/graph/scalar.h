@@ -9,7 +9,7 @@ int rota_scalar_parse(const char *text, enum rota_dtype dtype, void *out, struct
 
 int rota_dtype_parse(const char *text, enum rota_dtype *out, struct rota_error *err);
 
-/* Makes each byte of a bool tensor from a file 0 or 1. Leaves other types alone. */
+/* Makes each byte of a bool tensor 0 or 1. Leaves other types alone. */
 void rota_tensor_tidy_bools(const struct rota_tensor *tensor);
 
 #endif

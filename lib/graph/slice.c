@@ -47,8 +47,8 @@ int rota_slice_apply(const struct rota_slice *slice, const struct rota_spec *who
 {
 	if (slice->rank > whole->rank)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
-				 "the slice has %u dimensions, but the tensor is %s", slice->rank,
-				 rota_spec_text(whole).text);
+				 "the slice has %u dimension%s, but the tensor is %s", slice->rank,
+				 slice->rank == 1 ? "" : "s", rota_spec_text(whole).text);
 	*part = *whole;
 	memset(starts, 0, ROTA_MAX_RANK * sizeof(*starts));
 	for (uint32_t i = 0; i < slice->rank; i++) {
