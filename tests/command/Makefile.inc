@@ -4,6 +4,8 @@ tests_command_test_tensor_json_SOURCES = tests/command/test_tensor_json.c tools/
 	tools/tensor_json.c
 check_PROGRAMS += tests/command/test_topo
 TESTS += tests/command/test_topo
+check_PROGRAMS += tests/command/test_plan
+TESTS += tests/command/test_plan
 EXTRA_DIST += tests/command/example.h
 check_PROGRAMS += tests/command/test_bench_summary
 TESTS += tests/command/test_bench_summary
