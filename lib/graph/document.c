@@ -75,7 +75,7 @@ static int add_scalar(struct reader *reader, const yaml_event_t *event)
 {
 	struct rota_document *document = &reader->document;
 	const char *text = (const char *)event->data.scalar.value;
-	size_t length = event->data.scalar.length;
+	size_t length = (uint32_t)event->data.scalar.length; /* the text's limit is far lower */
 	struct rota_item item = {
 		.kind = ROTA_ITEM_SCALAR,
 		.size = (uint32_t)length,
@@ -165,7 +165,8 @@ static int take_event(struct reader *reader, const yaml_event_t *event)
 				       event->data.mapping_start.tag);
 	case YAML_SEQUENCE_END_EVENT:
 	case YAML_MAPPING_END_EVENT:
-		close_collection(reader);
+		if (reader->depth)
+			close_collection(reader);
 		return ROTA_OK;
 	case YAML_ALIAS_EVENT:
 		return expand_alias(reader, (const char *)event->data.alias.anchor);

@@ -22,7 +22,7 @@ int rota_graph_blame(enum rota_op op, const char *name, int rc, struct rota_erro
 
 int rota_graph_locate(const char *path, uint32_t line, int rc, struct rota_error *err)
 {
-	if (rc && path) {
+	if (rc && path && line) {
 		rota_error_prefix(err, "%s:%u: ", path, line);
 		rota_error_make_printable(err);
 	}

@@ -116,7 +116,7 @@ int rota_graph_check_spec(const struct rota_spec *spec, struct rota_error *err);
 /* Puts "node 'a': " before the message of a failure, or "input 'x': ", by @op. Returns @rc. */
 int rota_graph_blame(enum rota_op op, const char *name, int rc, struct rota_error *err);
 
-/* Puts "path:line: " before the message of a failure, if there is a @path. Returns @rc. */
+/* Puts "path:line: " before the message of a failure, if there are both. Returns @rc. */
 int rota_graph_locate(const char *path, uint32_t line, int rc, struct rota_error *err);
 
 #endif

@@ -15,8 +15,9 @@
 #include "base/spec.h"
 
 #define METADATA "__metadata__"
-#define LFS_POINTER "version " /* how the file begins that Git LFS leaves in place of a large one \
-				*/
+#define LFS_POINTER                                                                   \
+	"version " /* how the file begins that Git LFS leaves in place of a large one \
+		    */
 
 struct rota_safetensors {
 	const char *path;

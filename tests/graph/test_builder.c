@@ -130,6 +130,18 @@ START_TEST(a_graph_that_did_not_compile_can_be_completed)
 }
 END_TEST
 
+START_TEST(what_is_added_to_a_loaded_graph_is_not_blamed_on_its_file)
+{
+	int fd;
+
+	rota_graph_free(graph);
+	assert_ok(rota_graph_load(scratch_file((struct bytes){ 2, "{}" }).path, &graph, &err));
+	assert_ok(rota_graph_add_output(graph, "y", "a", &err));
+	assert_fails(rota_plan_compile(graph, NULL, &fd, &err), ROTA_INVALID_ARGUMENT, "'a'");
+	ck_assert_str_eq(err.message, "output 'y': unknown node or input 'a'");
+}
+END_TEST
+
 START_TEST(e1_compiling_leaves_the_graph_as_it_was)
 {
 	add(NODE("a", "Neg", ROTA_LIST("x"), .device = "GPU:0"));
@@ -202,6 +214,7 @@ Suite *test_suite(void)
 			    ROTA_COUNT(bad_nodes));
 	tcase_add_test(tests, a_refused_port_leaves_the_graph_as_it_was);
 	tcase_add_test(tests, a_graph_that_did_not_compile_can_be_completed);
+	tcase_add_test(tests, what_is_added_to_a_loaded_graph_is_not_blamed_on_its_file);
 	tcase_add_test(tests, e1_compiling_leaves_the_graph_as_it_was);
 	tcase_add_test(tests, everything_is_copied_and_bools_become_0_or_1);
 	tcase_add_test(tests, dimensions_past_the_rank_mean_nothing);

@@ -8,7 +8,8 @@
 #define AT_A "g.yaml:3: node 'a': "
 #define AT_X "g.yaml:3: input 'x': "
 
-static const struct mistake in_syntax[] = {
+static const struct mistake mistakes[] = {
+	/* In the YAML. */
 	{ "", "g.yaml:1: the text is empty" },
 	{ "# nothing\n", "g.yaml:1: the text is empty" },
 	{ "nodes:\n\t- {name: a}\n",
@@ -39,9 +40,8 @@ static const struct mistake in_syntax[] = {
 	{ "nodes: &all\n- *all", "g.yaml:2: the alias '*all' is inside its own anchor" },
 	{ "nodes:\n- &a {name: a, op: NoOp}\n- {<<: *a, name: b}",
 	  "g.yaml:3: YAML's merge key, <<, is not supported; write the keys out" },
-};
 
-static const struct mistake in_structure[] = {
+	/* In the top level. */
 	{ "- name: a", "g.yaml:1: a graph: expected a mapping, found a list" },
 	{ "name: g\nnode: []", "g.yaml:2: unknown key 'node'; did you mean 'nodes'?" },
 	{ "nodes: []\nnodes: []", "g.yaml:2: duplicate key 'nodes'" },
@@ -50,9 +50,8 @@ static const struct mistake in_structure[] = {
 	{ "nodes:\n  a: {op: NoOp}", "g.yaml:2: nodes: expected a list, found a mapping" },
 	{ "nodes:\n- a", "g.yaml:2: nodes: expected a mapping, found a single value" },
 	{ "\noutputs: [y]", "g.yaml:2: outputs: expected a mapping, found a list" },
-};
 
-static const struct mistake in_ports[] = {
+	/* In an input or output. */
 	{ INPUT("dtype: bool, shape: []"), "g.yaml:3: an input needs a 'name'" },
 	{ INPUT("name: x, shape: []"), AT_X "an input needs a 'dtype'" },
 	{ INPUT("name: x, dtype: bool"), AT_X "an input needs a 'shape'" },
@@ -81,9 +80,8 @@ static const struct mistake in_ports[] = {
 	  "g.yaml:3: output 'y': source: expected a single value, found null" },
 	{ INPUT_X "outputs:\n  y: x\n  y: x",
 	  "g.yaml:5: output 'y': duplicate name; the first is on line 4" },
-};
 
-static const struct mistake in_nodes[] = {
+	/* In one node. */
 	{ INPUT_X "- {op: NoOp}", "g.yaml:3: a node needs a 'name'" },
 	{ INPUT_X "- {nmae: a, op: NoOp}", "g.yaml:3: unknown key 'nmae'; did you mean 'name'?" },
 	{ INPUT_X "- {name: x, op: NoOp}",
@@ -128,9 +126,8 @@ static const struct mistake in_nodes[] = {
 	       "'slice'" },
 	{ NODE("op: Const, dtype: int8, value: [1,\n  2,\n  300]"),
 	  "g.yaml:5: node 'a': 300 is out of range for int8" },
-};
 
-static const struct mistake in_wiring[] = {
+	/* In how the nodes fit together. */
 	{ INPUT_X "- {name: hidden, op: Neg, inputs: [x]}\n- name: b\n  op: Add\n  inputs:\n"
 		  "  - x\n  - hiden\n",
 	  "g.yaml:8: node 'b': unknown node or input 'hiden'; did you mean 'hidden'?" },
@@ -151,33 +148,9 @@ static const struct mistake in_wiring[] = {
 	  AT_A "float32[1000000, 1000000] is larger than the limit of 256 GiB for one tensor" },
 };
 
-START_TEST(mistakes_in_syntax)
+START_TEST(a_mistake_gets_its_line_and_cause)
 {
-	assert_refused(in_syntax[_i].text, in_syntax[_i].message);
-}
-END_TEST
-
-START_TEST(mistakes_in_structure)
-{
-	assert_refused(in_structure[_i].text, in_structure[_i].message);
-}
-END_TEST
-
-START_TEST(mistakes_in_ports)
-{
-	assert_refused(in_ports[_i].text, in_ports[_i].message);
-}
-END_TEST
-
-START_TEST(mistakes_in_nodes)
-{
-	assert_refused(in_nodes[_i].text, in_nodes[_i].message);
-}
-END_TEST
-
-START_TEST(mistakes_in_wiring)
-{
-	assert_refused(in_wiring[_i].text, in_wiring[_i].message);
+	assert_refused(mistakes[_i].text, mistakes[_i].message);
 }
 END_TEST
 
@@ -234,11 +207,7 @@ Suite *test_suite(void)
 	Suite *suite = suite_create("graph errors");
 	TCase *tests = tcase_create("all");
 
-	tcase_add_loop_test(tests, mistakes_in_syntax, 0, ROTA_COUNT(in_syntax));
-	tcase_add_loop_test(tests, mistakes_in_structure, 0, ROTA_COUNT(in_structure));
-	tcase_add_loop_test(tests, mistakes_in_ports, 0, ROTA_COUNT(in_ports));
-	tcase_add_loop_test(tests, mistakes_in_nodes, 0, ROTA_COUNT(in_nodes));
-	tcase_add_loop_test(tests, mistakes_in_wiring, 0, ROTA_COUNT(in_wiring));
+	tcase_add_loop_test(tests, a_mistake_gets_its_line_and_cause, 0, ROTA_COUNT(mistakes));
 	tcase_add_test(tests, a_long_cycle_is_abridged);
 	tcase_add_test(tests, an_alias_bomb_is_refused);
 	tcase_add_loop_test(tests, deep_nesting_is_refused, 0, 4);
