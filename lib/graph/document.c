@@ -75,7 +75,7 @@ static int add_scalar(struct reader *reader, const yaml_event_t *event)
 {
 	struct rota_document *document = &reader->document;
 	const char *text = (const char *)event->data.scalar.value;
-	size_t length = (uint32_t)event->data.scalar.length; /* the text's limit is far lower */
+	size_t length = event->data.scalar.length;
 	struct rota_item item = {
 		.kind = ROTA_ITEM_SCALAR,
 		.size = (uint32_t)length,
@@ -84,11 +84,13 @@ static int add_scalar(struct reader *reader, const yaml_event_t *event)
 
 	if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && spells_null(text, length))
 		item.kind = ROTA_ITEM_NULL;
-	if (!rota_array_reserve(&document->text, length + 1))
+	if (!rota_array_reserve(&document->text, length))
 		return rota_fail_memory(reader->err);
-	memcpy(document->text.items + item.text, text, length);
-	document->text.items[item.text + length] = '\0';
-	document->text.count += length + 1;
+	if (length)
+		memcpy(document->text.items + item.text, text, length);
+	document->text.count += length;
+	if (!rota_array_push(&document->text, '\0'))
+		return rota_fail_memory(reader->err);
 	return add_item(reader, item, event->data.scalar.anchor, event->data.scalar.tag);
 }
 

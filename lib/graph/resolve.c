@@ -2,6 +2,15 @@
 #include "base/nearest.h"
 #include "graph/ir.h"
 
+/* Two spellings of an accent look the same, which would make the nearest match a riddle. */
+static const char *accent_advice(const char *name)
+{
+	for (; *name; name++)
+		if (*name & 0x80)
+			return " (names compare byte for byte, so encode accents alike)";
+	return "";
+}
+
 static int fail_unknown(const struct rota_ir *ir, const struct rota_ir_node *user, uint32_t name)
 {
 	const struct rota_graph *graph = ir->graph;
@@ -13,8 +22,8 @@ static int fail_unknown(const struct rota_ir *ir, const struct rota_ir_node *use
 		if (node != user && node->def.op != ROTA_OP_SEND)
 			rota_nearest_consider(&search, rota_ir_name(ir, node));
 	}
-	return rota_fail(ir->err, ROTA_INVALID_ARGUMENT, "unknown node or input '%s'%s",
-			 search.word, rota_nearest_hint(&search).text);
+	return rota_fail(ir->err, ROTA_INVALID_ARGUMENT, "unknown node or input '%s'%s%s",
+			 search.word, accent_advice(search.word), rota_nearest_hint(&search).text);
 }
 
 static int resolve_edge(const struct rota_ir *ir, const struct rota_ir_node *user,

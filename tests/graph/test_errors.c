@@ -133,6 +133,9 @@ static const struct mistake mistakes[] = {
 	  "g.yaml:8: node 'b': unknown node or input 'hiden'; did you mean 'hidden'?" },
 	{ NODE("op: Neg, inputs: [y]") "outputs: {y: x}",
 	  AT_A "unknown node or input 'y'; did you mean 'x'?" },
+	{ NODE("op: NoOp, inputs: [^cafe\u0301]") "- {name: caf\u00e9, op: NoOp}",
+	  AT_A "unknown node or input 'cafe\u0301' (names compare byte for byte, so encode accents "
+	       "alike); the nearest is 'caf\u00e9'?" },
 	{ NODE("op: Neg, inputs: [x:1]"), AT_A "'x' has no output 1; its last is 0" },
 	{ NODE("op: Neg, inputs: [b]") "- {name: b, op: NoOp}",
 	  AT_A "'b' is a NoOp, which has no output; '^b' would wait for it" },
