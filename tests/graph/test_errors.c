@@ -135,7 +135,7 @@ static const struct mistake mistakes[] = {
 	  AT_A "unknown node or input 'y'; did you mean 'x'?" },
 	{ NODE("op: NoOp, inputs: [^cafe\u0301]") "- {name: caf\u00e9, op: NoOp}",
 	  AT_A "unknown node or input 'cafe\u0301' (names compare byte for byte, so encode accents "
-	       "alike); the nearest is 'caf\u00e9'?" },
+	       "alike); the nearest is 'caf\u00e9'" },
 	{ NODE("op: Neg, inputs: [x:1]"), AT_A "'x' has no output 1; its last is 0" },
 	{ NODE("op: Neg, inputs: [b]") "- {name: b, op: NoOp}",
 	  AT_A "'b' is a NoOp, which has no output; '^b' would wait for it" },
