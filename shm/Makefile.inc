@@ -1,1 +1,7 @@
-libcore_la_SOURCES += shm/segment.c shm/segment.h
+libcore_la_SOURCES += \
+	shm/arena.c shm/arena.h \
+	shm/doorbell.h \
+	shm/heap.c shm/heap.h \
+	shm/loans.c shm/loans.h \
+	shm/ring.c shm/ring.h \
+	shm/segment.c shm/segment.h
