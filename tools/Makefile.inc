@@ -9,3 +9,4 @@ tools_rota_SOURCES += tools/count.c tools/count.h
 tools_rota_SOURCES += tools/plan.c tools/plan.h tools/plan_dot.c tools/plan_text.c
 tools_rota_SOURCES += tools/float_text.c tools/float_text.h tools/tensor_json.c tools/tensor_json.h
 tools_rota_SOURCES += tools/topo.c tools/topo.h tools/topo_json.c tools/topo_text.c
+tools_rota_SOURCES += tools/roles.c tools/run.c

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/nearest.h"
+#include "supervisor/job.h"
 #include "tools/command.h"
 
 struct command {
@@ -16,19 +17,16 @@ struct command {
 static int help_main(int argc, char **argv);
 
 static const struct command commands[] = {
-	/* Running graphs. */
-
-	/* Checking graphs. */
+	{ "run", rota_run_main, "Run a graph and print its outputs", false },
 	{ "plan", rota_plan_main, "Check a graph, and show its partitions, edges and cliques",
 	  false },
-
-	/* Looking at the machine. */
 	{ "topo", rota_topo_main, "Show devices, links, and where workers would be pinned", false },
 
 	/* Measuring. */
 
 	{ "help", help_main, "Show this list, or a command's options", false },
-	/* Started by rota itself. */
+	{ "supervisor", rota_supervisor_main, NULL, true },
+	{ "worker", rota_worker_main, NULL, true },
 };
 
 static void print_usage(FILE *stream)
@@ -102,5 +100,6 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+	rota_job_use_this_program();
 	return rota_command_end(dispatch(argc - 1, argv + 1));
 }

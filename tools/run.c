@@ -155,12 +155,12 @@ static int set_input(struct rota_request *request, unsigned index, const struct 
 
 	int rc = read_value(value, &port->spec, &tensor, err);
 
-	if (rc == ROTA_OK) {
-		rc = rota_request_copy_input(request, index, &tensor, err);
-		free(tensor.data);
-	}
-	if (rc != ROTA_OK)
+	if (rc != ROTA_OK) {
 		rota_error_prefix(err, "input '%s': ", port->name);
+		return rc;
+	}
+	rc = rota_request_copy_input(request, index, &tensor, err);
+	free(tensor.data);
 	return rc;
 }
 

@@ -8,6 +8,7 @@
 #include "tools/command.h"
 #include "tools/count.h"
 #include "topology/share.h"
+#include "transport/waiting.h"
 
 static const char usage[] =
 	"Usage: rota topo [--workers N] [--json]\n\n"
@@ -76,20 +77,21 @@ static int place_workers(struct rota_survey *survey, struct rota_error *err)
 				survey->quota_cores, survey->placements, err);
 }
 
-static void explain_waiting(struct rota_survey *survey)
+static int explain_waiting(struct rota_survey *survey, struct rota_error *err)
 {
 	char *reason = survey->waiting_reason;
 	size_t size = sizeof(survey->waiting_reason);
-	unsigned process_count = survey->worker_count + 1; /* and a client */
+	struct rota_spinning spinning;
 	unsigned sharing = 0;
+	int rc = rota_spinning_decide(survey->worker_count + 1, &spinning, err); /* and a client */
 
 	for (unsigned i = 0; i < survey->worker_count; i++)
 		sharing += !survey->placements[i].exclusive;
-	survey->waiting = "sleep";
-	if (rota_quota_forbids_spinning(survey->quota_cores, process_count)) {
-		snprintf(reason, size, "spinning would use up the cgroup's CPU quota of %g cores",
-			 survey->quota_cores);
+	if (!spinning.allowed) {
+		survey->waiting = "sleep";
+		snprintf(reason, size, "%s", spinning.reason);
 	} else if (sharing > 0) {
+		survey->waiting = "yield";
 		snprintf(reason, size, "%u of %u workers share their CPUs", sharing,
 			 survey->worker_count);
 	} else {
@@ -97,6 +99,7 @@ static void explain_waiting(struct rota_survey *survey)
 		snprintf(reason, size,
 			 "each worker has CPUs of its own, and no quota is in the way");
 	}
+	return rc;
 }
 
 static int find_reactor(struct rota_survey *survey, struct rota_error *err)
@@ -126,10 +129,10 @@ static int survey_and_print(struct rota_survey *survey, bool json, struct rota_e
 		rc = place_workers(survey, err);
 	if (rc == ROTA_OK)
 		rc = find_reactor(survey, err);
-	if (rc == ROTA_OK) {
-		explain_waiting(survey);
+	if (rc == ROTA_OK)
+		rc = explain_waiting(survey, err);
+	if (rc == ROTA_OK)
 		(json ? rota_survey_print_json : rota_survey_print_text)(survey);
-	}
 	rota_machine_unload(&survey->machine);
 	return rc;
 }

@@ -17,7 +17,7 @@ struct rota_survey {
 	struct rota_placement placements[ROTA_MAX_DEVICES];
 	char reactor[256];
 	double quota_cores;
-	const char *waiting; /* "spin" or "sleep" */
+	const char *waiting; /* "spin", "yield" or "sleep" */
 	char waiting_reason[160];
 };
 

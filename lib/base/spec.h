@@ -71,6 +71,21 @@ static inline bool rota_spec_matches(const struct rota_spec *pattern, const stru
 	return true;
 }
 
+/* Whether @tensor's spec is well-formed, and gives its size. Strings are not read. */
+static inline bool rota_tensor_is_whole(const struct rota_tensor *tensor)
+{
+	size_t size_bytes;
+
+	return rota_spec_measure(&tensor->spec, &size_bytes) &&
+	       (size_bytes == tensor->size_bytes || tensor->spec.dtype == ROTA_BYTES);
+}
+
+static inline bool rota_tensor_fits(const struct rota_spec *pattern,
+				    const struct rota_tensor *tensor)
+{
+	return rota_spec_matches(pattern, &tensor->spec) && rota_tensor_is_whole(tensor);
+}
+
 /* Whether no dimension is ROTA_ANY_SIZE. */
 bool rota_spec_is_fixed(const struct rota_spec *spec);
 

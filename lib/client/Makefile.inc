@@ -1,0 +1,2 @@
+libcore_la_SOURCES += lib/client/client.c lib/client/client.h lib/client/request.c \
+	lib/client/results.c

@@ -1,0 +1,1 @@
+libcore_la_SOURCES += lib/collective/all_reduce.c lib/collective/all_reduce.h

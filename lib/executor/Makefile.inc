@@ -1,0 +1,13 @@
+libcore_la_SOURCES += \
+	lib/executor/compute.c \
+	lib/executor/executor.c lib/executor/executor.h \
+	lib/executor/gathering.c \
+	lib/executor/loop.c lib/executor/loop.h \
+	lib/executor/neighbours.c lib/executor/neighbours.h \
+	lib/executor/plan.c lib/executor/plan.h \
+	lib/executor/program.c lib/executor/program.h \
+	lib/executor/queue.c lib/executor/queue.h \
+	lib/executor/run.c lib/executor/spread.h \
+	lib/executor/step.c lib/executor/step.h \
+	lib/executor/stream.c \
+	lib/executor/table.c lib/executor/table.h

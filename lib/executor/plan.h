@@ -4,6 +4,9 @@
  *
  * Each device has a partition: its own nodes, numbered from 0. An edge between devices has become
  * a Send and a Recv; so have the graph's inputs and outputs, whose other end is the client.
+ *
+ * Nodes outside loops come first, then those of each frame together. An Enter is in the parent
+ * frame and an Exit in the child. Each frame numbers its own slots from 0.
  */
 #ifndef ROTA_EXECUTOR_PLAN_H
 #define ROTA_EXECUTOR_PLAN_H
@@ -12,13 +15,19 @@
 
 #include "ops/op.h"
 #include "shm/segment.h"
+#include "topology/device_id.h"
 
 #define ROTA_PLAN_MAGIC UINT64_C(0x6e616c7061746f72) /* "rotaplan" */
 #define ROTA_PLAN_NONE UINT32_MAX
 #define ROTA_PLAN_CLIENT (UINT32_MAX - 1) /* in place of a partition */
 
 enum {
-	ROTA_PLAN_VERSION = 1
+	ROTA_PLAN_VERSION = 1,
+	/*
+	 * A node's pending count is its incoming edges. That of a Merge is its control edges, plus
+	 * its data edges shifted left by this. The two bits at the top are the executor's.
+	 */
+	ROTA_PENDING_BITS = 22,
 };
 
 struct rota_plan_array {
@@ -63,6 +72,16 @@ struct rota_plan_node {
 			uint32_t instance; /* in the plan's instances */
 			uint32_t rank;	   /* in that instance's clique */
 		} collective;
+		struct {
+			uint32_t frame; /* in the partition's frames */
+			uint32_t constant;
+		} enter;
+		struct {
+			uint32_t index; /* in its frame's exits */
+		} exit;
+		struct {
+			uint32_t stream; /* in the plan's streams */
+		} emit;
 	};
 	uint32_t unused;
 };
@@ -76,14 +95,38 @@ struct rota_plan_detail {
 
 /* A node's edges are ordered with the most urgent consumer, such as a Send, last. */
 struct rota_plan_edge {
-	uint32_t node;
+	uint32_t node : 30;
+	uint32_t output : 1; /* of a Switch or a Merge */
+	uint32_t to_merge : 1;
 	uint32_t slot; /* ROTA_PLAN_NONE for a control edge */
+};
+
+/*
+ * One partition's share of a loop. A loop spans partitions if it, or one inside it, has a Send, a
+ * Recv or a collective. Then each of its nodes must run once in every iteration, dead or alive,
+ * and a Recv has one control edge, from a Merge that does.
+ */
+struct rota_plan_frame {
+	uint32_t name;	 /* in the text */
+	uint32_t number; /* the same in every partition */
+	uint32_t first_node;
+	uint32_t node_count;
+	uint32_t slot_count;
+	uint32_t enter_count;
+	uint32_t next_count; /* of NextIteration nodes */
+	uint32_t parallel_iterations;
+	struct rota_plan_array exits; /* uint32_t: nodes */
+	/* uint32_t: the partitions at the other end of its Recvs and Sends, inner loops' too. */
+	struct rota_plan_array senders;
+	struct rota_plan_array receivers;
 };
 
 struct rota_plan_partition {
 	uint32_t device_type; /* enum rota_device_type */
 	uint32_t device_index;
-	uint32_t slot_count;
+	uint32_t slot_count;   /* outside loops */
+	uint32_t control_flow; /* it has loops or branches, or may receive a dead value */
+	uint32_t unused;
 	/*
 	 * Any message begins a step on a worker. The client sends one for just that purpose where
 	 * it feeds no input, and the partition has no Recv or has kernels that depend on none.
@@ -94,6 +137,7 @@ struct rota_plan_partition {
 	struct rota_plan_array pending; /* uint32_t, one for each node: its incoming edges */
 	struct rota_plan_array edges;	/* struct rota_plan_edge */
 	struct rota_plan_array roots;	/* uint32_t: nodes with no incoming edge, Recvs apart */
+	struct rota_plan_array frames;	/* struct rota_plan_frame, in the order of their nodes */
 };
 
 struct rota_plan_constant {
@@ -135,12 +179,16 @@ struct rota_plan {
 	struct rota_plan_array constants;
 	struct rota_plan_array inputs;	/* struct rota_plan_port */
 	struct rota_plan_array outputs; /* struct rota_plan_port */
+	struct rota_plan_array streams; /* struct rota_plan_port, one for each Emit */
 	struct rota_plan_array feeds;
 	struct rota_plan_array cliques;
 	struct rota_plan_array instances;
 };
 
 _Static_assert(sizeof(struct rota_plan_node) == 32, "two nodes to a cache line");
+
+/* Maps a plan read-only. Unmap it with rota_segment_unmap_whole(). */
+int rota_plan_map(int fd, const struct rota_plan **out, struct rota_error *err);
 
 static inline const void *rota_plan_items(const struct rota_plan *plan,
 					  struct rota_plan_array array)
@@ -162,6 +210,13 @@ static inline const struct rota_plan_partition *rota_plan_partition(const struct
 								    uint32_t index)
 {
 	return (const struct rota_plan_partition *)rota_plan_items(plan, plan->partitions) + index;
+}
+
+static inline struct rota_device_id rota_plan_device(const struct rota_plan *plan, uint32_t index)
+{
+	const struct rota_plan_partition *partition = rota_plan_partition(plan, index);
+
+	return (struct rota_device_id){ partition->device_type, partition->device_index };
 }
 
 #endif

@@ -1,0 +1,8 @@
+libcore_la_SOURCES += \
+	lib/transport/board.c lib/transport/board.h \
+	lib/transport/control.c lib/transport/control.h \
+	lib/transport/endpoint.c lib/transport/endpoint.h \
+	lib/transport/link.c lib/transport/link.h \
+	lib/transport/message.h \
+	lib/transport/store.c lib/transport/store.h \
+	lib/transport/waiting.c lib/transport/waiting.h

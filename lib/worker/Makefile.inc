@@ -1,0 +1,1 @@
+libcore_la_SOURCES += lib/worker/worker.c lib/worker/worker.h

@@ -20,7 +20,7 @@ static const struct example anywhere[] = {
 	  { "not this host", "CPU:3   NUMA node 3  2 threads  CPUs 12-15\n\n", "Waiting  spin" } },
 	{ NO_QUOTA SYNTHETIC TOPO "--workers 17",
 	  0,
-	  { "CPUs 0-1 (shared)", "sleep: 3 of 17 workers share" } },
+	  { "CPUs 0-1 (shared)", "yield: 3 of 17 workers share" } },
 	{ "HWLOC_SYNTHETIC='core:2 pu:1' " TOPO "--json",
 	  0,
 	  { "{\"device\": \"CPU:1\", \"cpus\": [1], \"numa_nodes\": [0], \"threads\": 1," } },

@@ -22,21 +22,33 @@ struct rota_model; /* one of the job's graphs; lives as long as the client */
 struct rota_request;
 
 enum {
-	ROTA_MAX_REQUESTS = 4096
-}; /* that one client holds at once */
+	ROTA_MAX_REQUESTS = 4096, /* that one client holds at once */
+	/* Of one request's streams, while it is waited for or polled and not read. */
+	ROTA_MAX_UNREAD_EMISSIONS = 1 << 16,
+	ROTA_MAX_UNREAD_EMISSION_GIB = 1,
+};
 
 struct rota_port {
 	const char *name;
 	struct rota_spec spec;
 };
 
-/* A model's inputs and outputs, in the graph's order. Requests refer to them by position. */
+/* A model's inputs, outputs and Emit nodes, in the graph's order. Requests refer to them by
+ * position. */
 struct rota_signature {
 	const char *name;
 	const struct rota_port *inputs;
 	const struct rota_port *outputs;
+	const struct rota_port *streams;
 	unsigned input_count;
 	unsigned output_count;
+	unsigned stream_count;
+};
+
+/* One value from an Emit node. */
+struct rota_emission {
+	const struct rota_tensor *tensor; /* yours to release; NULL after the last */
+	unsigned stream;
 };
 
 /**
@@ -72,6 +84,16 @@ ROTA_API int rota_request_input(struct rota_request *request, unsigned index,
 ROTA_API int rota_request_copy_input(struct rota_request *request, unsigned index,
 				     const struct rota_tensor *tensor, struct rota_error *err);
 
+/** From the next submit on, go before requests of lower priority. The default is 0. */
+ROTA_API void rota_request_set_priority(struct rota_request *request, int priority);
+
+/**
+ * From the next submit on, stop with ROTA_DEADLINE_EXCEEDED if the request is still running
+ * @limit_ns after it, and go before requests of the same priority that can wait longer. A limit
+ * that is not positive, the default, is none.
+ */
+ROTA_API void rota_request_set_time_limit(struct rota_request *request, int64_t limit_ns);
+
 /**
  * Start the request. Never blocks. Inputs must not change until it finishes. A finished request
  * can be submitted again: it keeps its inputs and drops its outputs.
@@ -83,15 +105,25 @@ ROTA_API bool rota_request_poll(struct rota_request *request);
 
 /**
  * Wait for the request to finish on every worker, and return its outcome: ROTA_OK, the first
- * error of a node, ROTA_CANCELLED, or ROTA_UNAVAILABLE if a worker died or the job ended.
+ * error of a node, ROTA_CANCELLED, ROTA_DEADLINE_EXCEEDED past its time limit, or
+ * ROTA_UNAVAILABLE if a worker died or the job ended.
  *
- * A positive @timeout_ns bounds the wait: after ROTA_DEADLINE_EXCEEDED the request is still
- * running, and can be waited for again, cancelled or freed.
+ * A positive @timeout_ns bounds the wait, which then returns ROTA_DEADLINE_EXCEEDED. Emitted values
+ * are kept to be read later; past the limits above it returns ROTA_RESOURCE_EXHAUSTED. In both
+ * cases the request is still running, as rota_request_poll() shows.
  */
 ROTA_API int rota_request_wait(struct rota_request *request, int64_t timeout_ns,
 			       struct rota_error *err);
 
-/** Ask the workers to skip what is left. It then finishes, as cancelled unless it was too late. */
+/**
+ * Wait for the next value that the request emits. Each stream's come in the order of their
+ * iterations, and a loop pauses while its values go unread. After the last, this returns what
+ * rota_request_wait() would, with no tensor.
+ */
+ROTA_API int rota_request_next(struct rota_request *request, int64_t timeout_ns,
+			       struct rota_emission *out, struct rota_error *err);
+
+/** Stop the request on every worker. It then finishes, as cancelled unless it was too late. */
 ROTA_API void rota_request_cancel(struct rota_request *request);
 
 /**

@@ -20,6 +20,7 @@ struct rota_cancellation;
 
 enum {
 	ROTA_MAX_KEY_BYTES = 4096,
+	ROTA_MAX_SENDING_KEYS = 1 << 24,    /* that a rank has sent on and not closed */
 	ROTA_MAX_UNREAD_MESSAGES = 1 << 18, /* sent to one rank that is making no calls */
 	ROTA_MAX_UNRELEASED_GIB = 8,	    /* sent to one rank and not yet released by it */
 };
@@ -102,7 +103,8 @@ ROTA_API int rota_receive(struct rota_key *key, const struct rota_receive_option
 
 /**
  * Like rota_receive(), but returns at once. @callback runs exactly once, whatever goes wrong:
- * inside this call, inside a later call on the rank, or on the rank's progress thread.
+ * inside this call, inside a later call on the rank, or on the rank's progress thread. A rank's
+ * callbacks run one at a time, in the order that their receives completed.
  */
 ROTA_API void rota_receive_async(struct rota_key *key, const struct rota_receive_options *options,
 				 rota_receive_callback *callback, void *context);

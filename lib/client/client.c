@@ -1,0 +1,114 @@
+/* Attaching to a job, and finding its models. */
+#include "client/client.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/nearest.h"
+
+static const struct rota_port *add_ports(const struct rota_plan *plan, struct rota_plan_array array,
+					 struct rota_port **next)
+{
+	const struct rota_plan_port *ports = rota_plan_items(plan, array);
+	struct rota_port *first = *next;
+
+	for (size_t i = 0; i < array.count; i++)
+		*(*next)++ = (struct rota_port){ rota_plan_text(plan, ports[i].name),
+						 *rota_plan_spec(plan, ports[i].spec) };
+	return first;
+}
+
+static int bind_model(struct rota_client *client, unsigned number, struct rota_error *err)
+{
+	const struct rota_endpoint *endpoint = client->endpoint;
+	const struct rota_plan *plan = endpoint->plans[number];
+	struct rota_model *model = &client->models[number];
+	struct rota_signature *signature = &model->signature;
+	struct rota_port *next = calloc(
+		plan->inputs.count + plan->outputs.count + plan->streams.count + 1, sizeof(*next));
+
+	*model = (struct rota_model){ client, plan, (uint16_t)number, .ports = next };
+	model->links = calloc(plan->partitions.count, sizeof(struct rota_link *));
+	if (!model->links || !next)
+		return rota_fail_memory(err);
+	for (uint32_t i = 0; i < plan->partitions.count; i++)
+		model->links[i] = endpoint->by_seat[rota_board_find(endpoint->board,
+								    rota_plan_device(plan, i))];
+	signature->name = rota_plan_text(plan, plan->name);
+	signature->inputs = add_ports(plan, plan->inputs, &next);
+	signature->outputs = add_ports(plan, plan->outputs, &next);
+	signature->streams = add_ports(plan, plan->streams, &next);
+	signature->input_count = (unsigned)plan->inputs.count;
+	signature->output_count = (unsigned)plan->outputs.count;
+	signature->stream_count = (unsigned)plan->streams.count;
+	client->most_inputs = ROTA_GREATER(client->most_inputs, signature->input_count);
+	client->most_outputs = ROTA_GREATER(client->most_outputs, signature->output_count);
+	return ROTA_OK;
+}
+
+int rota_client_open(const char *job, struct rota_client **out, struct rota_error *err)
+{
+	static const struct rota_endpoint_events no_events;
+	struct rota_client *client = calloc(1, sizeof(*client));
+	struct rota_endpoint_config config = {
+		.seat = ROTA_ANY_SEAT,
+		.reactor = ROTA_REACTOR_EPOLL, /* the client may pass from thread to thread */
+		.deadline_ns = ROTA_NEVER,
+		.events = &no_events,
+		.context = client,
+	};
+	int rc = client ? rota_control_connect(job, &config.socket, err) : rota_fail_memory(err);
+
+	if (!rc)
+		rc = rota_endpoint_open(&config, &client->endpoint, err);
+	for (unsigned i = 0; !rc && i < client->endpoint->plan_count; i++)
+		rc = bind_model(client, i, err);
+	if (rc)
+		rota_client_close(client);
+	else
+		*out = client;
+	return rc;
+}
+
+void rota_client_close(struct rota_client *client)
+{
+	if (!client)
+		return;
+	for (size_t i = 0; i < client->requests.count; i++) {
+		/* The workers would not hear that it has gone while the user holds a tensor. */
+		if (client->requests.items[i]->state == ROTA_REQUEST_RUNNING)
+			rota_request_cancel(client->requests.items[i]);
+		free(client->requests.items[i]);
+	}
+	for (unsigned i = 0; i < ROTA_MAX_GRAPHS; i++) {
+		free(client->models[i].links);
+		free(client->models[i].ports);
+	}
+	rota_endpoint_close(client->endpoint);
+	free(client->requests.items);
+	free(client);
+}
+
+int rota_client_model(struct rota_client *client, const char *name, struct rota_model **out,
+		      struct rota_error *err)
+{
+	unsigned count = client->endpoint->plan_count;
+	struct rota_nearest search = { .word = name };
+
+	if (!name && count != 1)
+		return rota_fail(err, ROTA_NOT_FOUND, "the job has %u graphs; name one", count);
+	for (struct rota_model *model = client->models; model < client->models + count; model++) {
+		if (!name || strcmp(name, model->signature.name) == 0) {
+			*out = model;
+			return ROTA_OK;
+		}
+		rota_nearest_consider(&search, model->signature.name);
+	}
+	return rota_fail(err, ROTA_NOT_FOUND, "the job has no graph called '%s'%s", name,
+			 rota_nearest_hint(&search).text);
+}
+
+const struct rota_signature *rota_model_signature(const struct rota_model *model)
+{
+	return &model->signature;
+}

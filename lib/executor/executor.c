@@ -1,0 +1,280 @@
+#include "executor/executor.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/spec.h"
+#include "executor/loop.h"
+
+enum {
+	MESSAGES_PER_POLL = 16
+};
+
+static bool is_client(const struct rota_executor *executor, uint32_t seat)
+{
+	return seat >= executor->endpoint->board->device_count;
+}
+
+static bool is_node(const struct rota_program *program, uint32_t index, enum rota_op op)
+{
+	return index < program->partition->nodes.count && program->nodes[index].op == op;
+}
+
+static bool suits_recv(const struct rota_program *program, bool from_client,
+		       const struct rota_value *value)
+{
+	const struct rota_plan_node *node = &program->nodes[value->envelope.target];
+	const struct rota_tensor *tensor = &value->tensor;
+
+	if (from_client != (node->recv.partition == ROTA_PLAN_CLIENT))
+		return false;
+	if (value->envelope.flags & ROTA_FLAG_DEAD)
+		return program->partition->control_flow && !tensor->spec.dtype;
+	if (node->spec == ROTA_PLAN_NONE)
+		return !tensor->spec.dtype;
+	return rota_tensor_fits(&program->specs[node->spec], tensor);
+}
+
+/* Whether acting on the message is safe, whatever state its step is in. */
+static bool makes_sense(const struct rota_executor *executor, const struct rota_link *from,
+			const struct rota_value *value)
+{
+	const struct rota_envelope *envelope = &value->envelope;
+	const struct rota_program *program =
+		envelope->plan < ROTA_MAX_GRAPHS ? executor->programs[envelope->plan] : NULL;
+	bool from_client = is_client(executor, from->peer.seat);
+
+	if (!program || envelope->step.request >= ROTA_MAX_REQUESTS ||
+	    envelope->step.seat >= ROTA_MAX_SEATS || !is_client(executor, envelope->step.seat) ||
+	    (from_client && envelope->step.seat != from->peer.seat))
+		return false;
+	switch (envelope->kind) {
+	case ROTA_MESSAGE_EDGE:
+		return is_node(program, envelope->target, ROTA_OP_RECV) &&
+		       suits_recv(program, from_client, value);
+	case ROTA_MESSAGE_COLLECTIVE:
+		return !from_client && is_node(program, envelope->target, ROTA_OP_ALL_REDUCE);
+	case ROTA_MESSAGE_ABORT:
+	case ROTA_MESSAGE_LOOP_CREDIT:
+		return !from_client;
+	case ROTA_MESSAGE_START:
+	case ROTA_MESSAGE_STREAM_CREDIT:
+		return from_client;
+	default:
+		return false;
+	}
+}
+
+static ROTA_COLD bool make_room_for_request(struct rota_link *client, uint16_t number)
+{
+	if (!client->context)
+		client->context = calloc(1, sizeof(struct rota_guest));
+
+	struct rota_guest *guest = rota_guest_of(client);
+
+	while (guest && guest->requests.count <= number)
+		if (!rota_array_push(&guest->requests, (struct rota_guest_request){ 0 }))
+			return false;
+	return guest != NULL;
+}
+
+/* The step that a message is about, begun if need be. NULL if it has ended. */
+static struct rota_step *step_for(struct rota_executor *executor, struct rota_link *client,
+				  const struct rota_envelope *envelope)
+{
+	const struct rota_step_id id = envelope->step;
+	struct rota_program *program = executor->programs[envelope->plan];
+	struct rota_error err;
+
+	if (rota_unlikely(!client->context ||
+			  id.request >= rota_guest_of(client)->requests.count) &&
+	    !make_room_for_request(client, id.request)) {
+		(void)rota_fail_memory(&err);
+		rota_endpoint_blame(executor->endpoint, client, &err);
+		return NULL;
+	}
+
+	struct rota_guest_request *request = &rota_guest_of(client)->requests.items[id.request];
+	struct rota_step *step = request->step;
+
+	if (step || id.sequence <= request->sequence)
+		return step && id.sequence == request->sequence && step->program == program ? step
+											    : NULL;
+	request->sequence = id.sequence;
+	if (envelope->kind == ROTA_MESSAGE_ABORT || rota_seat_cancelled(client->seat, id.request)) {
+		rota_step_refuse(executor, program, client, id, NULL);
+		return NULL;
+	}
+	request->step = rota_step_begin(executor, program, client, id);
+	if (!request->step) {
+		(void)rota_fail_memory(&err);
+		rota_step_refuse(executor, program, client, id, &err);
+	}
+	return request->step;
+}
+
+static int set_urgency(struct rota_step *step, const struct rota_tensor *tensor,
+		       struct rota_error *err)
+{
+	struct rota_urgency urgency;
+
+	if (tensor->size_bytes != sizeof(urgency) || step->turn.urgency.deadline_ns != ROTA_NEVER)
+		return ROTA_OK;
+	memcpy(&urgency, tensor->data, sizeof(urgency));
+	rota_run_queue_rate(&step->executor->queue, &step->turn, urgency);
+	if (urgency.deadline_ns == ROTA_NEVER)
+		return ROTA_OK;
+	return rota_reactor_set_timer(step->executor->endpoint->reactor, &step->expiry,
+				      urgency.deadline_ns, err);
+}
+
+static int act_on_notice(struct rota_step *step, const struct rota_link *from,
+			 const struct rota_value *value, struct rota_error *err)
+{
+	if (value->envelope.kind == ROTA_MESSAGE_START)
+		return set_urgency(step, &value->tensor, err);
+	if (value->envelope.kind == ROTA_MESSAGE_LOOP_CREDIT)
+		return rota_loop_credit(step, from, &value->envelope, err);
+	step->stream_credit += value->envelope.target;
+	rota_step_release_emits(step);
+	return ROTA_OK;
+}
+
+static void act_on(struct rota_step *step, const struct rota_link *from, struct rota_value *value)
+{
+	const uint32_t target = value->envelope.target;
+	const uint8_t kind = value->envelope.kind;
+	struct rota_error err;
+	int rc;
+
+	if (kind == ROTA_MESSAGE_EDGE || kind == ROTA_MESSAGE_COLLECTIVE) {
+		rc = kind == ROTA_MESSAGE_EDGE ? rota_step_receive(step, value, &err)
+					       : rota_step_gather(step, from, value, &err);
+		if (rc)
+			rota_program_locate(step->program, target, &err);
+	} else {
+		rc = kind == ROTA_MESSAGE_ABORT ? ROTA_OK : act_on_notice(step, from, value, &err);
+		rota_value_drop(value);
+	}
+	if (rc || kind == ROTA_MESSAGE_ABORT)
+		rota_step_abort(step, rc ? &err : NULL);
+	else
+		rota_step_resume(step);
+}
+
+/* Another worker can hear of a client before this one has read its introduction. */
+static bool is_on_its_way(const struct rota_endpoint *endpoint, struct rota_step_id id)
+{
+	return endpoint->introduced[id.seat] != id.incarnation &&
+	       atomic_load(&endpoint->board->seats[id.seat].incarnation) == id.incarnation;
+}
+
+static void route(struct rota_executor *executor, const struct rota_link *from,
+		  struct rota_value *value)
+{
+	const struct rota_step_id id = value->envelope.step;
+	struct rota_link *client = executor->endpoint->by_seat[id.seat];
+	struct rota_step *step = NULL;
+
+	if (rota_likely(client && client->peer.incarnation == id.incarnation && !client->shut)) {
+		step = step_for(executor, client, &value->envelope);
+	} else if (!is_client(executor, from->peer.seat) && is_on_its_way(executor->endpoint, id)) {
+		value->sender = from->peer.seat;
+		rota_value_enqueue(&executor->early, value);
+		return;
+	}
+	if (step)
+		act_on(step, from, value);
+	else
+		rota_value_drop(value);
+}
+
+static int handle_message(void *context, struct rota_link *from, struct rota_value *value,
+			  struct rota_error *err)
+{
+	if (rota_unlikely(!makes_sense(context, from, value))) {
+		rota_value_drop(value);
+		return rota_fail(err, ROTA_INTERNAL, "a message does not fit the plan");
+	}
+	route(context, from, value);
+	return ROTA_OK;
+}
+
+bool rota_executor_receive(struct rota_executor *executor)
+{
+	return rota_endpoint_poll(executor->endpoint, MESSAGES_PER_POLL, handle_message);
+}
+
+bool rota_executor_run(struct rota_executor *executor)
+{
+	struct rota_turn *turn = rota_run_queue_next(&executor->queue);
+
+	if (turn)
+		rota_step_run(rota_container_of(turn, struct rota_step, turn));
+	return turn != NULL;
+}
+
+/* Every worker hears of it from the supervisor, so none need tell another. */
+static void forget_client(struct rota_link *client)
+{
+	struct rota_guest *guest = rota_guest_of(client);
+
+	if (!guest)
+		return;
+	for (size_t i = 0; i < guest->requests.count; i++)
+		if (guest->requests.items[i].step)
+			rota_step_forget(guest->requests.items[i].step);
+	free(guest->requests.items);
+	free(guest);
+	client->context = NULL;
+}
+
+static void peer_gone(struct rota_endpoint *endpoint, struct rota_link *link)
+{
+	(void)endpoint;
+	forget_client(link);
+}
+
+static void attended(struct rota_endpoint *endpoint)
+{
+	struct rota_executor *executor = endpoint->context;
+	struct rota_value_queue early = executor->early;
+
+	executor->early = (struct rota_value_queue){ 0 };
+	for (struct rota_value *value; (value = rota_value_dequeue(&early));)
+		route(executor, endpoint->by_seat[value->sender], value);
+	rota_list_for_each(place, &executor->steps) {
+		struct rota_step *step = rota_container_of(place, struct rota_step, place);
+
+		if (rota_seat_cancelled(step->client->seat, step->envelope.step.request))
+			rota_step_abort(step, NULL);
+	}
+}
+
+const struct rota_endpoint_events rota_executor_events = { peer_gone, attended };
+
+int rota_executor_init(struct rota_executor *executor, struct rota_endpoint *endpoint,
+		       struct rota_device *device, struct rota_error *err)
+{
+	int rc = ROTA_OK;
+
+	*executor = (struct rota_executor){ .endpoint = endpoint, .device = device };
+	rota_list_init(&executor->steps);
+	for (unsigned i = 0; !rc && i < endpoint->plan_count; i++)
+		rc = rota_program_prepare(endpoint, device, i, &executor->programs[i], err);
+	return rc;
+}
+
+void rota_executor_deinit(struct rota_executor *executor)
+{
+	for (unsigned seat = 0; seat < ROTA_MAX_SEATS; seat++)
+		if (executor->endpoint->by_seat[seat])
+			forget_client(executor->endpoint->by_seat[seat]);
+	for (unsigned i = 0; i < ROTA_MAX_GRAPHS; i++) {
+		if (!executor->programs[i])
+			continue;
+		rota_step_free_spares(executor->programs[i]);
+		rota_program_free(executor->programs[i]);
+	}
+	free(executor->queue.heap.items);
+}

@@ -1,0 +1,253 @@
+#include "executor/program.h"
+
+#include <stdlib.h>
+
+#include "base/spec.h"
+#include "executor/neighbours.h"
+
+const struct rota_plan_detail *rota_program_detail(const struct rota_program *program,
+						   uint32_t node)
+{
+	return (const struct rota_plan_detail *)rota_plan_items(program->plan,
+								program->partition->details) +
+	       node;
+}
+
+void rota_program_locate(const struct rota_program *program, uint32_t node, struct rota_error *err)
+{
+	const struct rota_plan *plan = program->plan;
+	const struct rota_plan_detail *detail = rota_program_detail(program, node);
+	const struct rota_device_id device = { program->partition->device_type,
+					       program->partition->device_index };
+
+	rota_error_prefix(err, "%s '%s' on %s: ", rota_ops[program->nodes[node].op].name,
+			  rota_plan_text(plan, detail->name), rota_device_text(device).text);
+	if (detail->line)
+		rota_error_prefix(err, "%s:%u: ", rota_plan_text(plan, plan->path), detail->line);
+}
+
+static bool is_small(const struct rota_spec *spec, size_t *size_bytes)
+{
+	return rota_spec_measure(spec, size_bytes) && *size_bytes > 0 &&
+	       *size_bytes <= ROTA_INLINE_BYTES;
+}
+
+static void bind_if_small(const struct rota_program *program, uint32_t index)
+{
+	const struct rota_plan_node *node = &program->nodes[index];
+	const uint32_t *input_specs = rota_program_detail(program, index)->input_specs;
+	struct rota_binding *binding = &program->bindings[index];
+	size_t size_bytes;
+
+	if (!(node->flags & ROTA_NODE_FIXED) || node->input_count > 2)
+		return;
+	for (unsigned i = 0; i < node->input_count; i++) {
+		if (!is_small(&program->specs[input_specs[i]], &size_bytes))
+			return;
+		if (rota_ops[node->op].in_place && input_specs[i] == node->spec)
+			binding->reusable |= (uint8_t)(1U << i);
+	}
+	if (!is_small(&program->specs[node->spec], &size_bytes))
+		return;
+	binding->small_bytes = (uint16_t)size_bytes;
+	binding->action =
+		node->input_count == 1 ? ROTA_ACTION_SMALL_UNARY : ROTA_ACTION_SMALL_BINARY;
+}
+
+static int bind_kernel(const struct rota_program *program, struct rota_device *device,
+		       uint32_t index, struct rota_error *err)
+{
+	const struct rota_plan_node *node = &program->nodes[index];
+	const struct rota_plan_detail *detail = rota_program_detail(program, index);
+	struct rota_kernel_request request = {
+		.op = node->op,
+		.attributes = &detail->attributes,
+		.output = &program->specs[node->spec],
+	};
+
+	for (unsigned i = 0; i < node->input_count; i++)
+		request.inputs[i] = &program->specs[detail->input_specs[i]];
+	program->bindings[index].action = ROTA_ACTION_KERNEL;
+	if (device->ops->host_memory)
+		bind_if_small(program, index);
+	return device->ops->prepare(device, &request, &program->bindings[index].kernel, err);
+}
+
+/* The program's own reference keeps any kernel from writing over it. */
+static int bind_constant(const struct rota_program *program, uint32_t index, struct rota_error *err)
+{
+	const struct rota_plan *plan = program->plan;
+	const struct rota_plan_node *node = &program->nodes[index];
+	const struct rota_plan_constant *constants = rota_plan_items(plan, plan->constants);
+	const struct rota_plan_constant *constant = &constants[node->constant.index];
+	struct rota_value *value = rota_value_new(program->store);
+
+	if (!value)
+		return rota_fail_memory(err);
+	value->storage = ROTA_STORAGE_CONSTANT;
+	value->tensor = (struct rota_tensor){ (char *)plan + constant->offset, constant->size_bytes,
+					      program->specs[node->spec] };
+	program->bindings[index].constant = value;
+	return ROTA_OK;
+}
+
+static bool uses_second_output(const struct rota_program *program,
+			       const struct rota_plan_node *node)
+{
+	for (uint32_t i = 0; i < node->edge_count; i++)
+		if (program->edges[node->first_edge + i].output)
+			return true;
+	return false;
+}
+
+static int bind_node(struct rota_program *program, struct rota_device *device, uint32_t index,
+		     struct rota_error *err)
+{
+	static const uint8_t actions[ROTA_OP_FIRST_KERNEL] = {
+		[ROTA_OP_CONST] = ROTA_ACTION_CONST,
+		[ROTA_OP_IDENTITY] = ROTA_ACTION_FORWARD,
+		[ROTA_OP_NO_OP] = ROTA_ACTION_FORWARD,
+		[ROTA_OP_ALL_REDUCE] = ROTA_ACTION_ALL_REDUCE,
+		[ROTA_OP_SWITCH] = ROTA_ACTION_SWITCH,
+		[ROTA_OP_MERGE] = ROTA_ACTION_MERGE,
+		[ROTA_OP_ENTER] = ROTA_ACTION_ENTER,
+		[ROTA_OP_EXIT] = ROTA_ACTION_EXIT,
+		[ROTA_OP_NEXT_ITERATION] = ROTA_ACTION_NEXT_ITERATION,
+		[ROTA_OP_LOOP_COND] = ROTA_ACTION_FORWARD,
+		[ROTA_OP_CONTROL_TRIGGER] = ROTA_ACTION_TRIGGER,
+		[ROTA_OP_EMIT] = ROTA_ACTION_EMIT,
+		[ROTA_OP_SEND] = ROTA_ACTION_SEND,
+		[ROTA_OP_RECV] = ROTA_ACTION_RECV,
+	};
+	const struct rota_plan_node *node = &program->nodes[index];
+	struct rota_binding *binding = &program->bindings[index];
+	bool outside_loops = index < program->root.plan.node_count;
+
+	if (node->op >= ROTA_OP_FIRST_KERNEL)
+		return bind_kernel(program, device, index, err);
+	binding->action = actions[node->op];
+	program->recv_count += outside_loops && node->op == ROTA_OP_RECV;
+	program->send_count += outside_loops && node->op == ROTA_OP_SEND;
+	if (node->op == ROTA_OP_SEND && node->send.partition != ROTA_PLAN_CLIENT)
+		binding->link = program->links[node->send.partition];
+	if (node->op == ROTA_OP_MERGE)
+		binding->yields_index = uses_second_output(program, node);
+	return node->op == ROTA_OP_CONST ? bind_constant(program, index, err) : ROTA_OK;
+}
+
+static void bind_links(struct rota_program *program, const struct rota_endpoint *endpoint,
+		       uint32_t partition)
+{
+	bool talks[ROTA_MAX_DEVICES];
+
+	rota_plan_neighbours(program->plan, partition, talks);
+	for (uint32_t i = 0; i < program->plan->partitions.count; i++)
+		if (talks[i])
+			program->links[i] = endpoint->by_seat[rota_board_find(
+				endpoint->board, rota_plan_device(program->plan, i))];
+}
+
+static bool bind_cliques(struct rota_program *program, const struct rota_board *board,
+			 uint32_t partition)
+{
+	const struct rota_plan *plan = program->plan;
+	const struct rota_plan_clique *cliques = rota_plan_items(plan, plan->cliques);
+
+	for (size_t i = 0; i < plan->cliques.count; i++) {
+		const uint32_t *members = rota_plan_items(plan, cliques[i].partitions);
+		struct rota_clique *clique = &program->cliques[i];
+
+		clique->rank = rota_plan_rank(plan, &cliques[i], partition);
+		if (clique->rank == ROTA_PLAN_NONE)
+			continue;
+		clique->size = (unsigned)cliques[i].partitions.count;
+		clique->store = program->store;
+		clique->board = board;
+		clique->links = calloc(clique->size, sizeof(struct rota_link *));
+		if (!clique->links)
+			return false;
+		for (unsigned rank = 0; rank < clique->size; rank++)
+			clique->links[rank] = program->links[members[rank]];
+	}
+	return true;
+}
+
+static void bind_frames(struct rota_program *program)
+{
+	const struct rota_plan_partition *partition = program->partition;
+	const struct rota_plan_frame *frames = rota_plan_items(program->plan, partition->frames);
+
+	program->root.plan.slot_count = partition->slot_count;
+	program->root.plan.node_count =
+		partition->frames.count ? frames[0].first_node : (uint32_t)partition->nodes.count;
+	for (size_t i = 0; i < partition->frames.count; i++)
+		program->frames[i].plan = frames[i];
+}
+
+static int bind(struct rota_program *program, const struct rota_endpoint *endpoint,
+		struct rota_device *device, uint32_t partition, struct rota_error *err)
+{
+	const struct rota_plan *plan = program->plan;
+
+	program->partition = rota_plan_partition(plan, partition);
+	program->nodes = rota_plan_items(plan, program->partition->nodes);
+	program->edges = rota_plan_items(plan, program->partition->edges);
+	program->specs = rota_plan_items(plan, plan->specs);
+	program->bindings = calloc(program->partition->nodes.count + 1, sizeof(*program->bindings));
+	program->frames = calloc(program->partition->frames.count + 1, sizeof(*program->frames));
+	program->cliques = calloc(plan->cliques.count + 1, sizeof(*program->cliques));
+	bind_links(program, endpoint, partition);
+	if (!program->bindings || !program->frames || !program->cliques ||
+	    !bind_cliques(program, endpoint->board, partition))
+		return rota_fail_memory(err);
+	bind_frames(program);
+	for (uint32_t i = 0; i < program->partition->nodes.count; i++) {
+		int rc = bind_node(program, device, i, err);
+
+		if (rc) {
+			rota_program_locate(program, i, err);
+			return rc;
+		}
+	}
+	return ROTA_OK;
+}
+
+int rota_program_prepare(struct rota_endpoint *endpoint, struct rota_device *device,
+			 unsigned number, struct rota_program **out, struct rota_error *err)
+{
+	const struct rota_plan *plan = endpoint->plans[number];
+	uint32_t partition = 0;
+
+	*out = NULL;
+	while (rota_board_find(endpoint->board, rota_plan_device(plan, partition)) !=
+	       endpoint->self.seat)
+		if (++partition == plan->partitions.count)
+			return ROTA_OK;
+
+	struct rota_program *program = calloc(1, sizeof(*program));
+
+	if (!program)
+		return rota_fail_memory(err);
+	program->plan = plan;
+	program->number = (uint16_t)number;
+	program->store = &endpoint->store;
+
+	int rc = bind(program, endpoint, device, partition, err);
+
+	if (rc)
+		rota_program_free(program);
+	else
+		*out = program;
+	return rc;
+}
+
+/* Its constants go with the store. */
+void rota_program_free(struct rota_program *program)
+{
+	for (size_t i = 0; program->cliques && i < program->plan->cliques.count; i++)
+		free(program->cliques[i].links);
+	free(program->cliques);
+	free(program->frames);
+	free(program->bindings);
+	free(program);
+}

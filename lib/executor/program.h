@@ -1,0 +1,84 @@
+/*
+ * A program: one worker's partition of a plan, bound to its kernels, constants and links. It is
+ * prepared once, and all steps share it.
+ */
+#ifndef ROTA_EXECUTOR_PROGRAM_H
+#define ROTA_EXECUTOR_PROGRAM_H
+
+#include "collective/all_reduce.h"
+#include "device/device.h"
+#include "executor/plan.h"
+#include "transport/endpoint.h"
+
+/* How a node runs. Those before ROTA_ACTION_SEND are skipped if an input is dead. */
+enum rota_action {
+	ROTA_ACTION_SMALL_UNARY, /* a kernel whose tensors are all inline, and of fixed shapes */
+	ROTA_ACTION_SMALL_BINARY,
+	ROTA_ACTION_KERNEL,
+	ROTA_ACTION_CONST,
+	ROTA_ACTION_FORWARD, /* its input, if it has one */
+	ROTA_ACTION_SWITCH,
+	ROTA_ACTION_EMIT,
+	ROTA_ACTION_SEND,
+	ROTA_ACTION_RECV,
+	ROTA_ACTION_ALL_REDUCE,
+	ROTA_ACTION_MERGE,
+	ROTA_ACTION_TRIGGER,
+	ROTA_ACTION_ENTER,
+	ROTA_ACTION_EXIT,
+	ROTA_ACTION_NEXT_ITERATION,
+};
+
+struct rota_binding {
+	uint8_t action;
+	uint8_t reusable;     /* a bit for each input that a small kernel may overwrite */
+	uint16_t small_bytes; /* of a small kernel's output */
+	union {
+		struct rota_kernel kernel;
+		struct rota_value *constant;
+		struct rota_link *link; /* a Send's; NULL for the client */
+		bool yields_index;	/* a Merge's second output is used */
+	};
+};
+
+/* The nodes outside loops are a frame too. */
+struct rota_frame {
+	struct rota_plan_frame plan;
+	struct rota_iteration *spare_iterations;
+	struct rota_loop *spare_loops;
+};
+
+struct rota_program {
+	const struct rota_plan_node *nodes;
+	const struct rota_plan_edge *edges;
+	struct rota_binding *bindings;
+	const struct rota_spec *specs;
+	struct rota_store *store;
+	const struct rota_plan *plan;
+	const struct rota_plan_partition *partition;
+	uint16_t number;     /* of the plan, in the job */
+	uint32_t recv_count; /* outside loops, like the next */
+	uint32_t send_count;
+	struct rota_step *spare_steps;
+	struct rota_gathering *spare_gatherings;
+	struct rota_frame root;
+	struct rota_frame *frames;
+	struct rota_clique *cliques;		   /* of size 0 where it is no member */
+	struct rota_link *links[ROTA_MAX_DEVICES]; /* by partition; NULL unless it talks to it */
+};
+
+/* *@out is NULL if the endpoint's device has no part in the plan. */
+int rota_program_prepare(struct rota_endpoint *endpoint, struct rota_device *device,
+			 unsigned number, struct rota_program **out, struct rota_error *err);
+
+/* Its spare steps, frames and gatherings must have been freed. */
+void rota_program_free(struct rota_program *program);
+
+const struct rota_plan_detail *rota_program_detail(const struct rota_program *program,
+						   uint32_t node);
+
+/* Puts where @node is, such as "graph.yaml:7: Mod 'm' on CPU:1: ", before the message. */
+ROTA_COLD void rota_program_locate(const struct rota_program *program, uint32_t node,
+				   struct rota_error *err);
+
+#endif

@@ -1,0 +1,122 @@
+/* The progress thread, the lock that comes with it, and running callbacks outside that lock. */
+#include <signal.h>
+
+#include "rank/rank.h"
+
+void rota_rank_lock(struct rota_rank *rank)
+{
+	/* A forked child has no progress thread, which may have held the lock. */
+	if (rota_endpoint_is_inherited(rank->endpoint)) {
+		rank->endpoint->waiter.guard = NULL;
+		rank->calling_back = false;
+	} else {
+		pthread_mutex_lock(&rank->guard.lock);
+	}
+}
+
+void rota_rank_unlock(struct rota_rank *rank)
+{
+	if (rank->blockers)
+		rota_endpoint_stir(rank->endpoint);
+	else if (rank->rendezvous.callbacks_waiting)
+		pthread_cond_signal(&rank->progress_wanted);
+	pthread_mutex_unlock(&rank->guard.lock);
+}
+
+/* A callback that posts the next receive adds to the list, not to the stack. */
+void rota_rank_call_back(struct rota_rank *rank)
+{
+	struct rota_list *finished = &rank->rendezvous.finished;
+
+	if (rank->calling_back)
+		return;
+	rank->calling_back = true;
+	while (!rota_list_empty(finished)) {
+		struct rota_receipt *receipt =
+			rota_container_of(finished->next, struct rota_receipt, place);
+		rota_receive_callback *callback = receipt->callback;
+		void *context = receipt->context;
+		struct rota_delivery delivery;
+		struct rota_error err;
+		int rc = rota_receipt_redeem(receipt, &delivery, &err);
+
+		rota_list_remove(&receipt->place);
+		receipt->context = rank->spare_receipts;
+		rank->spare_receipts = receipt;
+		rota_outbox_flush(&rank->endpoint->outbox);
+		if (rank->endpoint->waiter.guard)
+			rota_rank_unlock(rank);
+		callback(context, rc ? &err : NULL, rc ? NULL : &delivery);
+		if (rank->endpoint->waiter.guard) /* which the callback may have brought about */
+			rota_rank_lock(rank);
+	}
+	rank->calling_back = false;
+}
+
+static void *make_progress(void *context)
+{
+	struct rota_rank *rank = context;
+	struct rota_wait wait = ROTA_WAIT_UNTIL(ROTA_NEVER);
+
+	pthread_mutex_lock(&rank->guard.lock);
+	while (!rank->leaving) {
+		if (!rank->blockers && rank->rendezvous.callbacks_waiting) {
+			rota_rank_progress(rank, &wait);
+			continue;
+		}
+		pthread_cond_wait(&rank->progress_wanted, &rank->guard.lock);
+		wait = ROTA_WAIT_UNTIL(ROTA_NEVER);
+	}
+	pthread_mutex_unlock(&rank->guard.lock);
+	return NULL;
+}
+
+/* The user's threads take the process's signals. */
+static int create_deaf_thread(struct rota_rank *rank)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+
+	int rc = pthread_create(&rank->progress_thread, NULL, make_progress, rank);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return rc;
+}
+
+int rota_rank_start_thread(struct rota_rank *rank, struct rota_error *err)
+{
+	pthread_condattr_t monotonic;
+
+	if (rank->endpoint->waiter.guard)
+		return ROTA_OK;
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&rank->guard.woken, &monotonic);
+	pthread_condattr_destroy(&monotonic);
+	pthread_cond_init(&rank->progress_wanted, NULL);
+	pthread_mutex_init(&rank->guard.lock, NULL);
+	pthread_mutex_lock(&rank->guard.lock);
+
+	int rc = create_deaf_thread(rank);
+
+	if (rc) {
+		pthread_mutex_unlock(&rank->guard.lock);
+		return rota_fail_errno(err, rc, "cannot start the rank's progress thread");
+	}
+	rank->endpoint->waiter.guard = &rank->guard;
+	return ROTA_OK;
+}
+
+void rota_rank_stop_thread(struct rota_rank *rank)
+{
+	if (!rank->endpoint->waiter.guard)
+		return;
+	rank->leaving = true;
+	rota_endpoint_stir(rank->endpoint);
+	pthread_cond_signal(&rank->progress_wanted);
+	pthread_mutex_unlock(&rank->guard.lock);
+	pthread_join(rank->progress_thread, NULL);
+	rank->endpoint->waiter.guard = NULL;
+}

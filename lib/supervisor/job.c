@@ -1,0 +1,195 @@
+/* A job as its owner sees it: compiling its graphs, and starting and stopping its supervisor. */
+#include "supervisor/job.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <rota/job.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "executor/compile.h"
+#include "transport/control.h"
+
+struct rota_job {
+	int socket;
+	pid_t supervisor;
+	pid_t owner;
+	char name[ROTA_MAX_JOB_NAME + 1];
+};
+
+static bool use_this_program;
+
+void rota_job_use_this_program(void)
+{
+	use_this_program = true;
+}
+
+static const char *find_program(void)
+{
+	const char *chosen = secure_getenv("ROTA_PROGRAM");
+
+	if (use_this_program)
+		return "/proc/self/exe";
+	return chosen && *chosen ? chosen : ROTA_BINDIR "/rota";
+}
+
+static int check_options(const struct rota_job_options *options, struct rota_error *err)
+{
+	if (options->size != sizeof(*options))
+		return rota_fail(
+			err, ROTA_INVALID_ARGUMENT,
+			"the options' size is %zu; set it to sizeof(struct rota_job_options)",
+			options->size);
+	if (!options->graph_count == !options->rank_count)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT, "a job has either graphs or ranks");
+	if (options->graph_count > ROTA_MAX_GRAPHS)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%u graphs; the limit is %d",
+				 options->graph_count, ROTA_MAX_GRAPHS);
+	if (options->rank_count > ROTA_MAX_DEVICES)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%u ranks; the limit is %d",
+				 options->rank_count, ROTA_MAX_DEVICES);
+	return options->name ? rota_control_check_name(options->name, err) : ROTA_OK;
+}
+
+static int compile_graphs(const struct rota_job_options *options, struct rota_fds *plans,
+			  struct rota_error *err)
+{
+	const struct rota_compile_options compile = { .cpu = options->cpu };
+
+	for (; plans->count < options->graph_count; plans->count++) {
+		int rc = rota_plan_compile(options->graphs[plans->count], &compile,
+					   &plans->items[plans->count], err);
+
+		if (rc)
+			return rc;
+	}
+	return ROTA_OK;
+}
+
+/* In a process group of its own, so that a Ctrl-C which the owner survives spares the job too. */
+static int spawn(struct rota_job *job, int socket)
+{
+	char program[] = "rota", command[] = "supervisor";
+	posix_spawn_file_actions_t files;
+	posix_spawnattr_t attributes;
+	sigset_t signals;
+
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
+						      POSIX_SPAWN_SETSIGDEF);
+	sigemptyset(&signals);
+	posix_spawnattr_setsigmask(&attributes, &signals);
+	sigfillset(&signals);
+	posix_spawnattr_setsigdefault(&attributes, &signals);
+	posix_spawn_file_actions_init(&files);
+
+	int rc = posix_spawn_file_actions_adddup2(&files, socket, ROTA_CONTROL_FD);
+
+	if (!rc)
+		rc = posix_spawn_file_actions_addclosefrom_np(&files, ROTA_CONTROL_FD + 1);
+	if (!rc)
+		rc = posix_spawn(&job->supervisor, find_program(), &files, &attributes,
+				 (char *[]){ program, command, job->name, NULL }, environ);
+	posix_spawn_file_actions_destroy(&files);
+	posix_spawnattr_destroy(&attributes);
+	return rc;
+}
+
+static int start_supervisor(struct rota_job *job, struct rota_error *err)
+{
+	int sockets[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
+		return rota_fail_errno(err, errno, "cannot make a socket for the supervisor");
+	job->socket = sockets[0];
+
+	int rc = spawn(job, sockets[1]);
+
+	close(sockets[1]);
+	if (rc)
+		return rota_fail_errno(
+			err, rc,
+			"cannot run %s as the job's supervisor (ROTA_PROGRAM can name "
+			"the rota command)",
+			find_program());
+	return ROTA_OK;
+}
+
+static int await_start(const struct rota_job *job, unsigned rank_count,
+		       const struct rota_fds *plans, struct rota_error *err)
+{
+	struct rota_packet packet = { .kind = ROTA_PACKET_START, .start.rank_count = rank_count };
+	struct rota_fds none = { 0 };
+
+	memcpy(packet.start.name, job->name, sizeof(job->name));
+
+	int rc = rota_control_send(job->socket, &packet, plans);
+
+	if (!rc)
+		rc = rota_control_await(job->socket, ROTA_NEVER, &packet, &none);
+	rota_fds_close(&none);
+	if (rc)
+		return rota_control_fail(rc, err);
+	return packet.kind == ROTA_PACKET_READY ? ROTA_OK : rota_fail_as(err, &packet.error);
+}
+
+int rota_job_start(const struct rota_job_options *options, struct rota_job **out,
+		   struct rota_error *err)
+{
+	struct rota_fds plans = { 0 };
+	int rc = check_options(options, err);
+
+	if (rc)
+		return rc;
+
+	struct rota_job *job = calloc(1, sizeof(*job));
+
+	if (!job)
+		return rota_fail_memory(err);
+	job->socket = -1;
+	job->owner = getpid();
+	/* With the time, since containers that share a network namespace may repeat a pid. */
+	if (options->name)
+		snprintf(job->name, sizeof(job->name), "%s", options->name);
+	else
+		snprintf(job->name, sizeof(job->name), "%d-%" PRIx64, job->owner, rota_now_ns());
+	rc = compile_graphs(options, &plans, err);
+	if (!rc)
+		rc = start_supervisor(job, err);
+	if (!rc)
+		rc = await_start(job, options->rank_count, &plans, err);
+	rota_fds_close(&plans);
+	if (rc)
+		rota_job_stop(job);
+	else
+		*out = job;
+	return rc;
+}
+
+const char *rota_job_name(const struct rota_job *job)
+{
+	return job->name;
+}
+
+void rota_job_stop(struct rota_job *job)
+{
+	if (!job)
+		return;
+	/* A forked child only lets go of its copy. */
+	if (job->supervisor > 0 && job->owner == getpid()) {
+		shutdown(job->socket, SHUT_RDWR);
+		(void)TEMP_FAILURE_RETRY(waitpid(job->supervisor, NULL, 0));
+	}
+	if (job->socket >= 0)
+		close(job->socket);
+	free(job);
+}

@@ -1,0 +1,94 @@
+/*
+ * The board: the one segment that every process of a job maps. It says what the job is, whether
+ * it has failed, and who has each seat. The devices have the first seats, and clients the rest.
+ */
+#ifndef ROTA_TRANSPORT_BOARD_H
+#define ROTA_TRANSPORT_BOARD_H
+
+#include <stdalign.h>
+
+#include <rota/client.h>
+#include <rota/job.h>
+
+#include "shm/doorbell.h"
+#include "shm/segment.h"
+#include "topology/placement.h"
+
+#define ROTA_BOARD_MAGIC UINT64_C(0x6472616f62746f72) /* "rotboard" */
+
+enum {
+	/* Of all that a job's processes share: board, links, messages and control packets. */
+	ROTA_LAYOUT_VERSION = 1,
+	ROTA_MAX_SEATS = ROTA_MAX_DEVICES + ROTA_MAX_CLIENTS,
+	ROTA_BOARD_SUPERVISOR = ROTA_MAX_DEVICES, /* as the author of a failure */
+};
+
+/* What a member holds. It writes this before it sleeps. */
+struct rota_usage {
+	_Atomic uint64_t held_bytes; /* in blocks, shared or private */
+	_Atomic uint64_t lent_bytes;
+	_Atomic uint64_t arena_bytes; /* reserved, whether in use or idle */
+	_Atomic uint64_t sleeps;
+};
+
+/* The first line changes only when a member sleeps, moves or is nudged, so it stays cached. */
+struct rota_seat {
+	alignas(ROTA_SHM_APART) struct rota_doorbell bell;
+	_Atomic uint32_t attention;   /* anyone adds 1: something has happened outside the rings */
+	_Atomic uint32_t incarnation; /* the supervisor's: unique in the job; 0 while empty */
+	_Atomic int32_t pid;	      /* the supervisor's */
+	/* The rest is the member's. */
+	_Atomic uint32_t cpu_plus_one; /* where it last waited */
+	_Atomic bool on_all_cores;     /* it is running a multithreaded kernel */
+	_Atomic bool has_left;
+	alignas(ROTA_SHM_APART) struct rota_usage usage;
+	alignas(ROTA_SHM_APART) _Atomic uint64_t cancelled[ROTA_MAX_REQUESTS / 64];
+};
+
+struct rota_board {
+	/* The supervisor writes these before anyone else maps the board. */
+	struct rota_segment_header header;
+	uint32_t device_count;
+	uint32_t has_ranks; /* the devices are the user's processes, not workers */
+	uint32_t never_spin;
+	_Atomic uint32_t seats_used;	   /* the supervisor's: no later seat was ever taken */
+	_Atomic uint32_t failure_plus_one; /* the author whose failure came first */
+	struct rota_device_id devices[ROTA_MAX_DEVICES];
+	struct rota_placement placements[ROTA_MAX_DEVICES];
+	struct rota_error failures[ROTA_MAX_DEVICES + 1]; /* each has one author */
+	struct rota_seat seats[ROTA_MAX_SEATS];
+};
+
+struct rota_seat_text {
+	char text[48];
+};
+
+int rota_board_create(int *fd, struct rota_board **out, struct rota_error *err);
+int rota_board_map(int fd, struct rota_board **out, struct rota_error *err);
+
+/* Fails the job for good, unless it has failed. The author then nudges every member. */
+void rota_board_fail(struct rota_board *board, unsigned author, const struct rota_error *failure);
+
+/* ROTA_OK, or the job's failure. */
+int rota_board_failure(const struct rota_board *board, struct rota_error *err);
+
+/* The seat of @device, or the number of devices if the job has no such device. */
+unsigned rota_board_find(const struct rota_board *board, struct rota_device_id device);
+
+/* Such as "worker GPU:1", "rank 3" or "client 4711", which is a pid. */
+struct rota_seat_text rota_seat_text(const struct rota_board *board, unsigned seat);
+
+/* Pairs with the member's acquire in rota_endpoint_attend(). Ring its doorbell afterwards. */
+static inline void rota_seat_draw_attention(struct rota_seat *seat)
+{
+	atomic_fetch_add(&seat->attention, 1);
+}
+
+static inline bool rota_seat_cancelled(const struct rota_seat *seat, unsigned request)
+{
+	return atomic_load_explicit(&seat->cancelled[request / 64], memory_order_relaxed) >>
+		       request % 64 &
+	       1;
+}
+
+#endif

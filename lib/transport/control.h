@@ -1,0 +1,82 @@
+/*
+ * The packets that pass, with descriptors, on the socket between the supervisor and each other
+ * process. No request ever waits for one.
+ */
+#ifndef ROTA_TRANSPORT_CONTROL_H
+#define ROTA_TRANSPORT_CONTROL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <rota/job.h>
+
+#include "device/device.h"
+
+enum {
+	ROTA_PACKET_MAX_FDS = ROTA_MAX_GRAPHS + 1,
+	ROTA_CONTROL_FD = 3, /* where the supervisor and the workers find their sockets */
+};
+
+enum rota_packet_kind {
+	/* In either direction. */
+	ROTA_PACKET_FAILED = 1, /* with the error; a worker may blame the client in the seat */
+	ROTA_PACKET_READY,	/* a worker, or the whole job, can take requests */
+	/* To the supervisor. */
+	ROTA_PACKET_START, /* from the job's owner, with the plans */
+	ROTA_PACKET_HELLO, /* with the member's memory and eventfd; a rank names its seat */
+	/* From the supervisor. */
+	ROTA_PACKET_WELCOME,  /* to this seat, with the board and the plans */
+	ROTA_PACKET_PEER,     /* in this seat, with its memory and eventfd */
+	ROTA_PACKET_COMPLETE, /* every device that the member talks to has been introduced */
+	ROTA_PACKET_GONE,     /* the peer in this seat will never touch shared memory again */
+};
+
+#define ROTA_ANY_SEAT UINT32_MAX
+
+struct rota_packet {
+	uint32_t version; /* first in every release, and set by rota_control_send() */
+	uint32_t kind;
+	uint32_t seat;
+	uint32_t incarnation;
+	union {
+		struct rota_error error;
+		struct {
+			uint32_t rank_count;
+			char name[ROTA_MAX_JOB_NAME + 1];
+		} start;
+	};
+};
+
+struct rota_fds {
+	unsigned count;
+	int items[ROTA_PACKET_MAX_FDS];
+};
+
+void rota_fds_close(struct rota_fds *fds);
+
+int rota_control_check_name(const char *job, struct rota_error *err);
+
+/* A job's socket is abstract, so it leaves no file. Both ends check that the user is the same. */
+int rota_control_listen(const char *job, int *out, struct rota_error *err);
+int rota_control_connect(const char *job, int *out, struct rota_error *err);
+bool rota_control_same_user(int socket, int *pid);
+
+/* Never blocks. Returns 0 or a negative errno: -EAGAIN if the socket is full. @fds may be NULL. */
+int rota_control_send(int socket, struct rota_packet *packet, const struct rota_fds *fds);
+int rota_control_send_error(int socket, uint32_t seat, uint32_t incarnation,
+			    const struct rota_error *error);
+
+/*
+ * Returns 0, -EAGAIN, -EPIPE once the other end has closed, -EPROTO for another release's packet,
+ * or -EMFILE for one that has lost descriptors, which is filled in all the same.
+ */
+int rota_control_receive(int socket, struct rota_packet *packet, struct rota_fds *fds);
+
+/* Likewise, but waits: -EAGAIN means that @deadline_ns has passed. */
+int rota_control_await(int socket, int64_t deadline_ns, struct rota_packet *packet,
+		       struct rota_fds *fds);
+
+/* Explains a failure of the two above to a process other than the supervisor. */
+int rota_control_fail(int rc, struct rota_error *err);
+
+#endif

@@ -1,0 +1,260 @@
+#include "transport/link.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+	MESSAGE_SLOTS = 64,
+	RETURN_SLOTS = 256,
+};
+
+struct returned_loan {
+	_Atomic uint32_t stamp; /* the ring's */
+	uint32_t number;
+	uint64_t unused; /* room for a jump */
+};
+
+struct direction {
+	alignas(ROTA_SHM_APART) _Atomic uint32_t messages_consumed;
+	alignas(ROTA_SHM_APART) _Atomic uint32_t returns_consumed;
+	alignas(ROTA_SHM_APART) char messages[MESSAGE_SLOTS][ROTA_SLOT_BYTES];
+	struct returned_loan returns[RETURN_SLOTS];
+};
+
+/* The newer member writes the first direction. */
+struct page {
+	struct direction directions[2];
+};
+
+_Static_assert(sizeof(struct page) <= ROTA_SHM_PAGE_BYTES, "a link fits in its page");
+
+static struct rota_ring message_ring(struct direction *direction)
+{
+	return (struct rota_ring){ direction->messages[0], &direction->messages_consumed,
+				   ROTA_SLOT_BYTES, MESSAGE_SLOTS };
+}
+
+static struct rota_ring return_ring(struct direction *direction)
+{
+	return (struct rota_ring){ (char *)direction->returns, &direction->returns_consumed,
+				   sizeof(struct returned_loan), RETURN_SLOTS };
+}
+
+/* Both members reserve it, since either may use it first. */
+static int map_page(const struct rota_identity *newer, const struct rota_identity *older,
+		    void **out)
+{
+	uint64_t offset = older->seat * ROTA_SHM_PAGE_BYTES;
+	int rc = rota_segment_reserve(newer->memory_fd, offset, sizeof(struct page));
+
+	return rc ? rc : rota_segment_map(newer->memory_fd, offset, sizeof(struct page), true, out);
+}
+
+int rota_link_open(const struct rota_identity *self, const struct rota_identity *peer,
+		   struct rota_store *store, struct rota_link **out, struct rota_error *err)
+{
+	bool newer = self->incarnation > peer->incarnation;
+	struct rota_link *link = calloc(1, sizeof(*link));
+
+	if (!link)
+		return rota_fail_memory(err);
+
+	int rc = newer ? map_page(self, peer, &link->page) : map_page(peer, self, &link->page);
+
+	if (rc) {
+		free(link);
+		return rota_fail_errno(err, -rc, "cannot reserve %zu bytes of shared memory",
+				       sizeof(struct page));
+	}
+
+	struct direction *from_peer = &((struct page *)link->page)->directions[newer];
+	struct direction *to_peer = &((struct page *)link->page)->directions[!newer];
+
+	link->store = store;
+	link->peer = *peer;
+	link->view = (struct rota_arena_view){ .fd = peer->memory_fd, .start = ROTA_ARENA_START };
+	rota_ring_reader_init(&link->in, message_ring(from_peer), &link->view);
+	rota_ring_reader_init(&link->returns_in, return_ring(from_peer), &link->view);
+	rota_ring_writer_init(&link->out, message_ring(to_peer), &store->arena);
+	rota_ring_writer_init(&link->returns_out, return_ring(to_peer), &store->arena);
+	*out = link;
+	return ROTA_OK;
+}
+
+static void end_loan(struct rota_link *link, uint32_t number)
+{
+	struct rota_value *value = rota_loans_close(&link->loans, number);
+
+	if (value)
+		rota_value_drop(value);
+}
+
+void rota_link_reclaim(struct rota_link *link)
+{
+	for (uint32_t number = 0; link->loans.count; number++)
+		end_loan(link, number);
+	rota_ring_writer_deinit(&link->out);
+	rota_ring_writer_deinit(&link->returns_out);
+}
+
+void rota_link_close(struct rota_link *link)
+{
+	rota_loans_deinit(&link->loans);
+	rota_arena_unmap(&link->view);
+	rota_segment_unmap(link->page, sizeof(struct page));
+	close(link->peer.memory_fd);
+	close(link->peer.bell_fd);
+	free(link);
+}
+
+void rota_link_collect(struct rota_link *link)
+{
+	while (link->loans.count) {
+		const struct returned_loan *returned = rota_ring_peek(&link->returns_in);
+
+		if (!returned || link->returns_in.failure)
+			break;
+		end_loan(link, returned->number);
+		rota_ring_pop(&link->returns_in);
+	}
+	rota_ring_reclaim(&link->out);
+	rota_ring_reclaim(&link->returns_out);
+}
+
+void rota_link_return(struct rota_link *link, uint32_t loan)
+{
+	link->borrowed--;
+	/* With no memory left to say so in, the block stays lent until this member leaves. */
+	if (link->shut || rota_ring_claim(&link->returns_out))
+		return;
+	((struct returned_loan *)(void *)link->returns_out.next)->number = loan;
+	rota_ring_publish(&link->returns_out);
+}
+
+int rota_link_fail_claim(int rc, struct rota_error *err)
+{
+	return rota_fail_errno(err, -rc, "cannot reserve shared memory for one more message");
+}
+
+int rota_link_lend(struct rota_link *link, const struct rota_envelope *envelope,
+		   struct rota_value *value, struct rota_error *err)
+{
+	struct rota_reference reference = { .offset = value->block->offset,
+					    .size_bytes = value->tensor.size_bytes };
+	int rc = rota_ring_claim(&link->out);
+
+	if (!rc)
+		rc = rota_loans_open(&link->loans, value, reference.size_bytes, &reference.loan);
+	if (rc)
+		return rota_link_fail_claim(rc, err);
+	value->references++;
+	rota_link_post(link, envelope, &value->tensor.spec, ROTA_CARRIAGE_LENT, &reference,
+		       sizeof(reference));
+	return ROTA_OK;
+}
+
+int rota_link_lend_copy(struct rota_link *link, const struct rota_envelope *envelope,
+			const struct rota_tensor *tensor, struct rota_error *err)
+{
+	struct rota_store *store = link->store;
+	struct rota_value *copy = rota_value_copy(store, &store->arena.heap, tensor, err);
+
+	if (!copy)
+		return ROTA_RESOURCE_EXHAUSTED;
+
+	int rc = rota_link_lend(link, envelope, copy, err);
+
+	rota_value_drop(copy);
+	return rc;
+}
+
+int rota_link_send_back(struct rota_link *link, const struct rota_envelope *envelope,
+			struct rota_value *value, struct rota_error *err)
+{
+	static const struct rota_spec none;
+	const struct rota_reference reference = { .loan = value->loan };
+	int rc = rota_ring_claim(&link->out);
+
+	if (!rc) {
+		rota_link_post(link, envelope, &none, ROTA_CARRIAGE_RETURNED, &reference,
+			       sizeof(reference));
+		link->borrowed--;
+		value->storage = ROTA_STORAGE_CONSTANT; /* so that it is not returned twice */
+	}
+	rota_value_drop(value);
+	return rc ? rota_link_fail_claim(rc, err) : ROTA_OK;
+}
+
+int rota_link_send_error(struct rota_link *link, struct rota_envelope envelope,
+			 const struct rota_error *error, struct rota_error *err)
+{
+	size_t size_bytes = offsetof(struct rota_error, message) + strlen(error->message);
+	struct rota_tensor tensor = { (void *)error, size_bytes, { .dtype = ROTA_BYTES } };
+
+	envelope.flags |= ROTA_FLAG_FAILED;
+	if (rota_link_send_copy(link, &envelope, &tensor, NULL) == ROTA_OK)
+		return ROTA_OK;
+	tensor.size_bytes = ROTA_LESSER(size_bytes, ROTA_INLINE_BYTES);
+	return rota_link_send_copy(link, &envelope, &tensor, err);
+}
+
+int rota_value_error(const struct rota_value *value, struct rota_error *err)
+{
+	struct rota_error error = { 0 };
+
+	memcpy(&error, value->tensor.data,
+	       ROTA_LESSER(value->tensor.size_bytes, sizeof(error) - 1));
+	return rota_fail_as(err, &error);
+}
+
+static int borrow(struct rota_link *link, struct rota_value *value,
+		  const struct rota_reference *reference)
+{
+	void *data;
+	int rc = rota_arena_find(&link->view, reference->offset, reference->size_bytes, &data);
+
+	if (rc)
+		return rc;
+	value->storage = ROTA_STORAGE_BORROWED;
+	value->lender = link;
+	value->loan = reference->loan;
+	value->tensor.data = data;
+	value->tensor.size_bytes = reference->size_bytes;
+	link->borrowed++;
+	return 0;
+}
+
+/* Swaps *@value, which only has the envelope, for the one that was lent. */
+static int take_back(struct rota_link *link, struct rota_value **value, uint32_t loan)
+{
+	struct rota_value *lent = rota_loans_close(&link->loans, loan);
+
+	if (!lent)
+		return -EPROTO;
+	lent->envelope = (*value)->envelope;
+	rota_value_drop(*value);
+	*value = lent;
+	return 0;
+}
+
+struct rota_value *rota_link_take_reference(struct rota_link *link, struct rota_value *value,
+					    const struct rota_message *message, unsigned carriage,
+					    struct rota_error *err)
+{
+	struct rota_reference reference;
+	int rc = link->in.failure ? link->in.failure : -EPROTO;
+
+	memcpy(&reference, &message->body[value->tensor.spec.rank], sizeof(reference));
+	if (carriage == ROTA_CARRIAGE_LENT)
+		rc = borrow(link, value, &reference);
+	else if (carriage == ROTA_CARRIAGE_RETURNED)
+		rc = take_back(link, &value, reference.loan);
+	if (rc) {
+		rota_value_drop(value);
+		(void)rota_fail_errno(err, -rc, "cannot read a message");
+		return NULL;
+	}
+	rota_ring_pop(&link->in);
+	return value;
+}

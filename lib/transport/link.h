@@ -1,0 +1,205 @@
+/*
+ * A link joins two members: in each direction a ring of messages, and a ring of returned loans.
+ * Returns have their own because nobody waits for them: they ring no doorbell, and the lender
+ * reads them only when it is short of blocks or about to sleep.
+ *
+ * A member's memory is one segment: a page for each seat, then its arena. Of two members, the
+ * newer has their link, in the page of the other's seat, so no link is ever used twice.
+ */
+#ifndef ROTA_TRANSPORT_LINK_H
+#define ROTA_TRANSPORT_LINK_H
+
+#include <string.h>
+
+#include "base/error.h"
+#include "shm/loans.h"
+#include "shm/ring.h"
+#include "transport/board.h"
+#include "transport/store.h"
+
+#define ROTA_ARENA_START (ROTA_MAX_SEATS * ROTA_SHM_PAGE_BYTES)
+
+/* A member, as it is introduced. */
+struct rota_identity {
+	uint32_t seat;
+	uint32_t incarnation;
+	int memory_fd;
+	int bell_fd;
+};
+
+/* The links that have been written to since their doorbells were last rung. */
+struct rota_outbox {
+	struct rota_link *first;
+};
+
+struct rota_link {
+	struct rota_ring_reader in;
+	struct rota_ring_writer out;
+	struct rota_store *store;
+	struct rota_outbox *outbox;
+	struct rota_link *next_unrung;
+	struct rota_seat *seat;
+	struct rota_identity peer;
+	bool unrung;
+	bool shut;	 /* nothing more is read from it or returned to it */
+	void *context;	 /* its user's */
+	size_t borrowed; /* values that point into the peer's arena */
+	struct rota_loans loans;
+	struct rota_ring_reader returns_in;
+	struct rota_ring_writer returns_out;
+	struct rota_arena_view view;
+	void *page;
+};
+
+/* Takes over the peer's descriptors, unless it fails. */
+int rota_link_open(const struct rota_identity *self, const struct rota_identity *peer,
+		   struct rota_store *store, struct rota_link **out, struct rota_error *err);
+
+/* Takes back all that the peer was lent, once it can no longer touch it. */
+void rota_link_reclaim(struct rota_link *link);
+
+/* No value that it lent may be used afterwards. */
+void rota_link_close(struct rota_link *link);
+
+/* Ends the loans that the peer has returned. */
+void rota_link_collect(struct rota_link *link);
+
+/* Tells the peer that a value borrowed from it is no longer used. */
+void rota_link_return(struct rota_link *link, uint32_t loan);
+
+/* Sends a reference to @value, which is in a block of the arena, and holds it until its return. */
+int rota_link_lend(struct rota_link *link, const struct rota_envelope *envelope,
+		   struct rota_value *value, struct rota_error *err);
+
+/* Gives the peer back a value that it lent, as the tensor of a message, and drops it. */
+int rota_link_send_back(struct rota_link *link, const struct rota_envelope *envelope,
+			struct rota_value *value, struct rota_error *err);
+
+/* Sends @error, with ROTA_FLAG_FAILED. It is cut short if the arena has no room for it. */
+int rota_link_send_error(struct rota_link *link, struct rota_envelope envelope,
+			 const struct rota_error *error, struct rota_error *err);
+
+/* The error in a message from rota_link_send_error(). */
+int rota_value_error(const struct rota_value *value, struct rota_error *err);
+
+/* For the inline functions. */
+ROTA_COLD int rota_link_fail_claim(int rc, struct rota_error *err);
+int rota_link_lend_copy(struct rota_link *link, const struct rota_envelope *envelope,
+			const struct rota_tensor *tensor, struct rota_error *err);
+struct rota_value *rota_link_take_reference(struct rota_link *link, struct rota_value *value,
+					    const struct rota_message *message, unsigned carriage,
+					    struct rota_error *err);
+
+/* Most tensors on a hot path are a few words, for which a call to memcpy() costs too much. */
+static ROTA_ALWAYS_INLINE void rota_copy_small(void *to, const void *from, size_t size_bytes)
+{
+	if (size_bytes - 8 <= 8) {
+		memcpy(to, from, 8);
+		memcpy((char *)to + size_bytes - 8, (const char *)from + size_bytes - 8, 8);
+	} else if (size_bytes == 4) {
+		memcpy(to, from, 4);
+	} else if (size_bytes) {
+		memcpy(to, from, size_bytes);
+	}
+}
+
+/* Fills in the claimed slot. Its first line comes last, since the reader is spinning on it. */
+static ROTA_ALWAYS_INLINE void rota_link_post(struct rota_link *link,
+					      const struct rota_envelope *envelope,
+					      const struct rota_spec *spec, unsigned carriage,
+					      const void *body, size_t body_bytes)
+{
+	struct rota_message *message = (void *)link->out.next;
+	uint32_t rank = spec->rank;
+
+	rota_copy_small(&message->body[rank], body, body_bytes);
+	rota_copy_small(message->body, spec->dims, rank * sizeof(int64_t));
+	message->dtype = (uint8_t)spec->dtype;
+	message->rank = (uint8_t)rank;
+	message->carriage = (uint16_t)carriage;
+	message->envelope = *envelope;
+	rota_ring_publish(&link->out);
+	if (!link->unrung) {
+		link->unrung = true;
+		link->next_unrung = link->outbox->first;
+		link->outbox->first = link;
+	}
+}
+
+/* Sends a copy of @tensor, or no tensor if it is NULL. Call rota_outbox_flush() soon after. */
+static ROTA_ALWAYS_INLINE int rota_link_send_copy(struct rota_link *link,
+						  const struct rota_envelope *envelope,
+						  const struct rota_tensor *tensor,
+						  struct rota_error *err)
+{
+	static const struct rota_tensor nothing;
+
+	if (!tensor)
+		tensor = &nothing;
+	if (tensor->size_bytes > ROTA_INLINE_BYTES)
+		return rota_link_lend_copy(link, envelope, tensor, err);
+
+	int rc = rota_ring_claim(&link->out);
+
+	if (rota_unlikely(rc))
+		return rota_link_fail_claim(rc, err);
+	rota_link_post(link, envelope, &tensor->spec, (unsigned)tensor->size_bytes, tensor->data,
+		       tensor->size_bytes);
+	return ROTA_OK;
+}
+
+/* Likewise, but a value in the arena is lent, not copied. The caller keeps its reference. */
+static ROTA_ALWAYS_INLINE int rota_link_send(struct rota_link *link,
+					     const struct rota_envelope *envelope,
+					     struct rota_value *value, struct rota_error *err)
+{
+	if (value && rota_value_is_in(value, &link->store->arena.heap))
+		return rota_link_lend(link, envelope, value, err);
+	return rota_link_send_copy(link, envelope, value ? &value->tensor : NULL, err);
+}
+
+static inline void rota_outbox_flush(struct rota_outbox *outbox)
+{
+	if (!outbox->first)
+		return;
+	rota_doorbell_fence();
+	for (struct rota_link *link = outbox->first; link; link = link->next_unrung) {
+		link->unrung = false;
+		rota_doorbell_ring(&link->seat->bell, link->peer.incarnation, link->peer.bell_fd);
+	}
+	outbox->first = NULL;
+}
+
+static ROTA_ALWAYS_INLINE const struct rota_message *rota_link_peek(struct rota_link *link)
+{
+	return rota_ring_peek(&link->in);
+}
+
+/*
+ * Turns the message that was peeked into a value, whose data lies within its size. Whether that
+ * size suits its spec is for the caller to check. NULL, with @err set, leaves the link useless.
+ */
+static ROTA_ALWAYS_INLINE struct rota_value *
+rota_link_take(struct rota_link *link, const struct rota_message *message, struct rota_error *err)
+{
+	struct rota_value *value = rota_value_new(link->store);
+	uint32_t rank = ROTA_LESSER(message->rank, ROTA_MAX_RANK);
+	unsigned carriage = message->carriage;
+
+	if (rota_unlikely(!value)) {
+		(void)rota_fail_memory(err);
+		return NULL;
+	}
+	value->envelope = message->envelope;
+	value->tensor.spec.dtype = (enum rota_dtype)message->dtype;
+	value->tensor.spec.rank = rank;
+	rota_copy_small(value->tensor.spec.dims, message->body, rank * sizeof(int64_t));
+	if (carriage > ROTA_INLINE_BYTES || rota_unlikely(!value->envelope.kind))
+		return rota_link_take_reference(link, value, message, carriage, err);
+	value->tensor.size_bytes = carriage;
+	rota_copy_small(value->bytes, &message->body[rank], carriage);
+	rota_ring_pop(&link->in);
+	return value;
+}
+
+#endif

@@ -1,0 +1,205 @@
+#include "transport/waiting.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "transport/endpoint.h"
+
+/* The least budget outlasts a peer's wake-up, or two members could take turns to sleep for ever. */
+#define LEAST_BUDGET_NS (60 * ROTA_US)
+#define MOST_BUDGET_NS (2 * ROTA_MS)
+/* Being kept off the CPU for this long means that another task has had a whole time slice. */
+#define LONG_ABSENCE_NS (500 * ROTA_US)
+#define CONTENTION_LASTS_NS (20 * ROTA_MS)
+
+enum {
+	POLLS_BETWEEN_PAUSES = 1024, /* about a microsecond */
+	SEATS_PER_LOOK = 16,
+};
+
+enum company {
+	ALONE,
+	SHARING,    /* with a member that is awake */
+	IN_THE_WAY, /* of a kernel that has a thread for each of its worker's cores */
+};
+
+int rota_spinning_decide(unsigned process_count, struct rota_spinning *out, struct rota_error *err)
+{
+	const char *choice = getenv("ROTA_WAIT");
+	double quota_cores = rota_cpu_quota_cores();
+
+	*out = (struct rota_spinning){ 0 };
+	if (choice && strcmp(choice, "sleep") == 0)
+		snprintf(out->reason, sizeof(out->reason), "ROTA_WAIT says so");
+	else if (choice && *choice && strcmp(choice, "auto") != 0)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "ROTA_WAIT is '%s'; expected auto or sleep", choice);
+	else if (rota_quota_forbids_spinning(quota_cores, process_count))
+		snprintf(out->reason, sizeof(out->reason),
+			 "spinning would use up the cgroup's CPU quota of %g cores", quota_cores);
+	else
+		out->allowed = true;
+	return ROTA_OK;
+}
+
+void rota_waiter_init(struct rota_waiter *waiter)
+{
+	*waiter = (struct rota_waiter){ .budget_ns = LEAST_BUDGET_NS };
+}
+
+static enum company company_of(const struct rota_board *board, unsigned index, uint32_t cpu)
+{
+	const struct rota_seat *seat = &board->seats[index];
+
+	if (index < ROTA_MAX_DEVICES &&
+	    atomic_load_explicit(&seat->on_all_cores, memory_order_relaxed) &&
+	    CPU_ISSET(cpu, &board->placements[index].cpus))
+		return IN_THE_WAY;
+	if (atomic_load_explicit(&seat->cpu_plus_one, memory_order_relaxed) == cpu + 1 &&
+	    !rota_doorbell_armed(&seat->bell))
+		return SHARING;
+	return ALONE;
+}
+
+/* Only a hint, so all is relaxed. A large job is looked over a few seats at a time. */
+static enum company look_for_company(struct rota_endpoint *endpoint)
+{
+	struct rota_waiter *waiter = &endpoint->waiter;
+	uint32_t used = atomic_load_explicit(&endpoint->board->seats_used, memory_order_relaxed);
+	uint32_t cpu = (uint32_t)sched_getcpu();
+
+	if (atomic_load_explicit(&endpoint->seat->cpu_plus_one, memory_order_relaxed) != cpu + 1)
+		atomic_store_explicit(&endpoint->seat->cpu_plus_one, cpu + 1, memory_order_relaxed);
+	for (unsigned left = ROTA_LESSER(used, SEATS_PER_LOOK); left--; waiter->next_seat++) {
+		if (waiter->next_seat >= ROTA_LESSER(used, ROTA_MAX_SEATS))
+			waiter->next_seat = 0;
+		if (waiter->next_seat == endpoint->self.seat)
+			continue;
+
+		enum company company = company_of(endpoint->board, waiter->next_seat, cpu);
+
+		if (company != ALONE)
+			return company;
+	}
+	return ALONE;
+}
+
+static void let_go(struct rota_guard *guard)
+{
+	if (guard)
+		pthread_mutex_unlock(&guard->lock);
+}
+
+static void take_hold(struct rota_guard *guard)
+{
+	if (guard)
+		pthread_mutex_lock(&guard->lock);
+}
+
+static bool has_work(struct rota_endpoint *endpoint)
+{
+	for (size_t i = 0; i < endpoint->links.count; i++)
+		if (rota_link_peek(endpoint->links.items[i]))
+			return true;
+	return rota_endpoint_needs_attention(endpoint);
+}
+
+static void sleep_on_doorbell(struct rota_endpoint *endpoint, int64_t wake_ns)
+{
+	struct rota_waiter *waiter = &endpoint->waiter;
+	struct rota_guard *guard = waiter->guard;
+	struct rota_error err;
+	int rc = ROTA_OK;
+
+	rota_endpoint_settle(endpoint);
+	if (waiter->before_sleep)
+		waiter->before_sleep(endpoint, &wake_ns);
+	atomic_store_explicit(&endpoint->seat->usage.sleeps, ++waiter->sleeps,
+			      memory_order_relaxed);
+	rota_doorbell_arm(&endpoint->seat->bell, endpoint->self.incarnation, waiter->sleeps);
+	if (!has_work(endpoint)) {
+		if (guard)
+			guard->has_sleeper = true;
+		let_go(guard);
+		rc = rota_reactor_wait(endpoint->reactor, wake_ns, &err);
+		take_hold(guard);
+	}
+	rota_doorbell_disarm(&endpoint->seat->bell);
+	if (guard) {
+		guard->has_sleeper = false;
+		pthread_cond_broadcast(&guard->woken);
+	}
+	if (rc)
+		rota_endpoint_fail(endpoint, &err);
+}
+
+static void go_to_sleep(struct rota_endpoint *endpoint, const struct rota_wait *wait)
+{
+	struct rota_waiter *waiter = &endpoint->waiter;
+	struct rota_guard *guard = waiter->guard;
+	const struct timespec deadline = { wait->deadline_ns / ROTA_SECOND,
+					   wait->deadline_ns % ROTA_SECOND };
+
+	if (guard && guard->has_sleeper)
+		pthread_cond_timedwait(&guard->woken, &guard->lock, &deadline);
+	else
+		sleep_on_doorbell(endpoint, wait->deadline_ns);
+
+	int64_t waited_ns = rota_now_ns() - wait->began_ns;
+	int64_t budget_ns = waited_ns < MOST_BUDGET_NS
+				    ? ROTA_GREATER(2 * waited_ns, waiter->budget_ns)
+				    : waiter->budget_ns / 2;
+
+	waiter->budget_ns = ROTA_GREATER(ROTA_LESSER(budget_ns, MOST_BUDGET_NS), LEAST_BUDGET_NS);
+}
+
+static void yield(struct rota_waiter *waiter, int64_t now_ns)
+{
+	let_go(waiter->guard);
+	sched_yield();
+	take_hold(waiter->guard);
+	/* A sleeper is let back on as soon as it is woken; one that yields waits for its turn. */
+	if (rota_now_ns() - now_ns > LONG_ABSENCE_NS)
+		waiter->contended_until_ns = now_ns + CONTENTION_LASTS_NS;
+}
+
+bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
+{
+	struct rota_waiter *waiter = &endpoint->waiter;
+	int64_t now_ns = rota_now_ns();
+
+	rota_outbox_flush(&endpoint->outbox);
+	if (now_ns >= wait->deadline_ns)
+		return false;
+	if (!wait->began_ns)
+		wait->began_ns = now_ns;
+	if (wait->paused_ns && now_ns - wait->paused_ns > LONG_ABSENCE_NS)
+		waiter->contended_until_ns = now_ns + CONTENTION_LASTS_NS;
+	wait->polled = 0;
+	wait->paused_ns = 0;
+
+	enum company company =
+		endpoint->board->never_spin ? IN_THE_WAY : look_for_company(endpoint);
+	bool contended = now_ns < waiter->contended_until_ns;
+	bool spent = now_ns - wait->began_ns > (contended ? LEAST_BUDGET_NS : waiter->budget_ns);
+
+	waiter->polls_between_pauses = company == ALONE ? POLLS_BETWEEN_PAUSES : 0;
+	if (spent || company == IN_THE_WAY || (company == SHARING && contended))
+		go_to_sleep(endpoint, wait);
+	else if (company == SHARING || waiter->guard) /* another thread may want the lock */
+		yield(waiter, now_ns);
+	else
+		wait->paused_ns = now_ns;
+	return true;
+}
+
+void rota_endpoint_stir(struct rota_endpoint *endpoint)
+{
+	const struct rota_guard *guard = endpoint->waiter.guard;
+
+	if (guard && guard->has_sleeper)
+		rota_doorbell_ring(&endpoint->seat->bell, endpoint->self.incarnation,
+				   endpoint->self.bell_fd);
+}

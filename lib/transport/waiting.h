@@ -1,0 +1,64 @@
+/*
+ * The one waiting policy: spin, yield or sleep.
+ *
+ * A member spins only while no other that is awake is on its CPU. If one is, it yields, since
+ * that one may have the answer. It sleeps when its budget runs out, or at once if spinning would
+ * only take time from others. The budget grows to cover waits that turn out short.
+ */
+#ifndef ROTA_TRANSPORT_WAITING_H
+#define ROTA_TRANSPORT_WAITING_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <rota/status.h>
+
+struct rota_endpoint;
+
+/* Lets several threads use one endpoint. Each holds the lock, except while it pauses. */
+struct rota_guard {
+	pthread_mutex_t lock;
+	pthread_cond_t woken; /* on CLOCK_MONOTONIC; for those that wait behind the sleeper */
+	bool has_sleeper;
+};
+
+struct rota_waiter {
+	size_t polls_between_pauses; /* 0 unless it had its CPU to itself at the last pause */
+	struct rota_guard *guard;    /* NULL while there is one thread */
+	int64_t budget_ns;
+	int64_t contended_until_ns; /* something else has lately kept it off its CPU */
+	uint32_t next_seat;	    /* where to look for company */
+	uint32_t sleeps;
+	/* If set, called before sleeping. It may bring the time to wake forward. */
+	void (*before_sleep)(struct rota_endpoint *endpoint, int64_t *wake_ns);
+};
+
+/* One wait, which starts as ROTA_WAIT_UNTIL(deadline). */
+struct rota_wait {
+	int64_t deadline_ns;
+	size_t polled;
+	int64_t began_ns;
+	int64_t paused_ns;
+};
+
+#define ROTA_WAIT_UNTIL(deadline) ((struct rota_wait){ .deadline_ns = (deadline) })
+
+struct rota_spinning {
+	bool allowed;
+	char reason[96]; /* if it is not */
+};
+
+/* Whether a job of @process_count may spin at all, by $ROTA_WAIT and the cgroup's CPU quota. */
+int rota_spinning_decide(unsigned process_count, struct rota_spinning *out, struct rota_error *err);
+
+void rota_waiter_init(struct rota_waiter *waiter);
+
+/* For rota_endpoint_go_on(). */
+bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait);
+
+/* Makes threads that sleep on a guarded endpoint look again at what they wait for. */
+void rota_endpoint_stir(struct rota_endpoint *endpoint);
+
+#endif
