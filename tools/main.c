@@ -21,9 +21,7 @@ static const struct command commands[] = {
 	{ "plan", rota_plan_main, "Check a graph, and show its partitions, edges and cliques",
 	  false },
 	{ "topo", rota_topo_main, "Show devices, links, and where workers would be pinned", false },
-
-	/* Measuring. */
-
+	{ "bench", rota_bench_main, "Time rota beside the machine's floor and its peers", false },
 	{ "help", help_main, "Show this list, or a command's options", false },
 	{ "supervisor", rota_supervisor_main, NULL, true },
 	{ "worker", rota_worker_main, NULL, true },

@@ -10,3 +10,5 @@ EXTRA_DIST += tests/command/example.h
 check_PROGRAMS += tests/command/test_bench_summary
 TESTS += tests/command/test_bench_summary
 tests_command_test_bench_summary_LDADD = tools/bench/libbench.la $(LDADD)
+check_PROGRAMS += tests/command/test_bench
+TESTS += tests/command/test_bench

@@ -1,14 +1,14 @@
 /* rota bench: chooses the rows, and prints each as it is measured. */
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/nearest.h"
 #include "tools/bench/harness.h"
 #include "tools/bench/process.h"
 #include "tools/bench/report.h"
 #include "tools/command.h"
+#include "tools/count.h"
 
 static const struct bench *const families[] = {
 	bench_rank_rows,
@@ -62,14 +62,18 @@ static bool answers_to(const struct bench *bench, const char *name)
 	return strcmp(bench->name, name) == 0 || (bench->group && strcmp(bench->group, name) == 0);
 }
 
-static bool is_known(const char *name)
+static int check_name(const char *name)
 {
+	struct rota_nearest search = { .word = name };
 	const struct bench *bench;
 
-	for (size_t i = 0; (bench = nth_bench(i)); i++)
+	for (size_t i = 0; (bench = nth_bench(i)); i++) {
 		if (answers_to(bench, name))
-			return true;
-	return false;
+			return ROTA_EXIT_OK;
+		rota_nearest_consider(&search, bench->name);
+	}
+	return rota_command_misuse("unknown benchmark '%s'%s", name,
+				   rota_nearest_hint(&search).text);
 }
 
 static bool is_chosen(const struct run *run, const struct bench *bench)
@@ -82,13 +86,12 @@ static bool is_chosen(const struct run *run, const struct bench *bench)
 
 static int add_size(struct run *run, const char *text)
 {
-	char *end;
-	size_t bytes = strtoul(text, &end, 10);
+	uint64_t bytes;
 
-	if (!isdigit((unsigned char)text[0]) || *end || bytes == 0 || bytes % sizeof(float) ||
-	    bytes > BENCH_MAX_BYTES)
-		return rota_command_misuse("--bytes takes a multiple of 4 from 4 to %d, not '%s'",
-					   BENCH_MAX_BYTES, text);
+	if (rota_command_count("--bytes", text, BENCH_MAX_BYTES, &bytes))
+		return ROTA_EXIT_USAGE;
+	if (bytes % sizeof(float))
+		return rota_command_misuse("--bytes takes a multiple of 4, not '%s'", text);
 	if (run->size_count == ROTA_COUNT(run->sizes))
 		return rota_command_misuse("more than %zu sizes", ROTA_COUNT(run->sizes));
 	run->sizes[run->size_count++] = bytes;
@@ -116,8 +119,8 @@ static int parse_arguments(struct run *run, int argc, char **argv)
 	run->names = argv + optind;
 	run->name_count = argc - optind;
 	for (size_t i = 0; i < run->name_count; i++)
-		if (!is_known(run->names[i]))
-			return rota_command_misuse("unknown benchmark '%s'", run->names[i]);
+		if (check_name(run->names[i]))
+			return ROTA_EXIT_USAGE;
 	if (run->size_count == 0) {
 		memcpy(run->sizes, default_sizes, sizeof(default_sizes));
 		run->size_count = ROTA_COUNT(default_sizes);

@@ -62,7 +62,7 @@ static struct cell sample_cell(const struct bench_row *row)
 void bench_print_heading(void)
 {
 	printf(COLUMNS, "name", "size", "p50", "p99", "each mean of", "floor", "", "best peer", "",
-	       "speedup", "of limit", "target", "");
+	       "speedup", "of limit", "result", "target");
 }
 
 void bench_print_row(const struct bench_row *row)

@@ -1,0 +1,85 @@
+/* rota bench, as a user runs it. Only the form of its rows is checked, never a time. */
+#include <json.h>
+#include <sched.h>
+
+#include "tests/command/example.h"
+
+#define BENCH "\"$ROTA_PROGRAM\" bench "
+
+static const struct example examples[] = {
+	{ BENCH "--help", 0, { "Names: message message_copy hand_over all_reduce chain" } },
+	{ BENCH "mesage 2>&1", 2, { "unknown benchmark 'mesage'; did you mean 'message'?" } },
+	{ BENCH "--bytes 6 2>&1", 2, { "a multiple of 4, not '6'" } },
+	{ BENCH "--bytes 268435460 2>&1", 2, { "from 1 to 268435456" } },
+	{ BENCH "message --bytes 8 --no-peers", 0, { "best peer", "\nmessage ", " ring " } },
+	{ "ROTA_BENCH_PYTHON=/nonexistent " BENCH "request 2>&1",
+	  0,
+	  { "\nrequest ", "rota bench: skipped Ray: " } },
+};
+
+static const struct {
+	const char *name;
+	int bytes;
+} rows[] = {
+	{ "message", 8 },      { "message", 1028 }, { "message_copy", 1028 },
+	{ "hand_over", 1028 }, { "all_reduce", 8 }, { "all_reduce", 1028 },
+	{ "fan", 4 },	       { "pipeline", 16 },  { "idle", 0 },
+	{ "wake", 4 },
+};
+
+static struct json_object *field(struct json_object *row, const char *key, enum json_type type)
+{
+	struct json_object *value;
+
+	ck_assert_msg(json_object_object_get_ex(row, key, &value), "no %s", key);
+	ck_assert_msg(json_object_is_type(value, type), "%s has the wrong type", key);
+	return value;
+}
+
+START_TEST(options_and_the_table)
+{
+	check_example(&examples[_i]);
+}
+END_TEST
+
+START_TEST(json_has_one_object_for_each_row)
+{
+	const char *line = check_example(
+		&(struct example){ .command = BENCH "--no-peers --json --bytes 8 --bytes 1028 "
+						    "message all_reduce fan pipeline idle" });
+
+	for (size_t i = 0; i < ROTA_COUNT(rows); i++) {
+		struct json_object *row = json_tokener_parse(line);
+
+		ck_assert_msg(row, "not JSON: %.2000s", line);
+		ck_assert_str_eq(json_object_get_string(field(row, "name", json_type_string)),
+				 rows[i].name);
+		ck_assert_int_eq(json_object_get_int(field(row, "bytes", json_type_int)),
+				 rows[i].bytes);
+		ck_assert_double_le(json_object_get_double(field(row, "p50_ns", json_type_double)),
+				    json_object_get_double(field(row, "p99_ns", json_type_double)));
+		field(row, "target", json_type_string);
+		field(row, "best_peer", json_type_null);
+		json_object_put(row);
+		line += strcspn(line, "\n");
+		line += *line == '\n';
+	}
+	ck_assert_str_eq(line, "");
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+	Suite *suite;
+	TCase *tests;
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0 || CPU_COUNT(&allowed) < 2)
+		suite_skip("rota bench needs two CPUs");
+	suite = suite_create("rota bench");
+	tests = tcase_create("all");
+	tcase_add_loop_test(tests, options_and_the_table, 0, ROTA_COUNT(examples));
+	tcase_add_test(tests, json_has_one_object_for_each_row);
+	suite_add_tcase(suite, tests);
+	return suite;
+}
