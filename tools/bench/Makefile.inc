@@ -5,7 +5,7 @@ tools_bench_libserve_la_SOURCES = \
 	tools/bench/serve.c tools/bench/serve.h \
 	tools/bench/touch.c tools/bench/touch.h
 
-tools_rota_LDADD += tools/bench/libbench.la
+tools_rota_LDADD += tools/bench/libbench.la libcore.la
 noinst_LTLIBRARIES += tools/bench/libbench.la
 tools_bench_libbench_la_CPPFLAGS = $(AM_CPPFLAGS) -DBENCH_PEER_FOLDER='"$(pkglibexecdir)"'
 tools_bench_libbench_la_LIBADD = tools/bench/libserve.la
