@@ -84,6 +84,21 @@ static void add_ranks(struct rota_supervisor *supervisor, unsigned count)
 	}
 }
 
+/* Tiny rings make messages spill, which is only of use in tests. */
+static int choose_ring_slots(struct rota_board *board, struct rota_error *err)
+{
+	const char *text = getenv("ROTA_RING_SLOTS");
+	char *end = NULL;
+	long slots = text && *text ? strtol(text, &end, 10) : ROTA_RING_SLOTS;
+
+	if ((end && *end) || slots < 2 || slots > ROTA_RING_SLOTS)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "ROTA_RING_SLOTS is '%s'; expected 2 to %d", text,
+				 ROTA_RING_SLOTS);
+	board->ring_slots = (uint32_t)slots;
+	return ROTA_OK;
+}
+
 int rota_supervisor_lay_out(struct rota_supervisor *supervisor, struct rota_fds *plans,
 			    unsigned rank_count, struct rota_error *err)
 {
@@ -104,6 +119,8 @@ int rota_supervisor_lay_out(struct rota_supervisor *supervisor, struct rota_fds 
 		add_ranks(supervisor, rank_count);
 	else
 		rc = add_plans(supervisor, err);
+	if (!rc)
+		rc = choose_ring_slots(board, err);
 	if (!rc) /* workers have at least one client */
 		rc = rota_spinning_decide(board->device_count + !rank_count, &spinning, err);
 	if (rc)

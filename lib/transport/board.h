@@ -19,6 +19,7 @@
 enum {
 	/* Of all that a job's processes share: board, links, messages and control packets. */
 	ROTA_LAYOUT_VERSION = 1,
+	ROTA_RING_SLOTS = 64,
 	ROTA_MAX_SEATS = ROTA_MAX_DEVICES + ROTA_MAX_CLIENTS,
 	ROTA_BOARD_SUPERVISOR = ROTA_MAX_DEVICES, /* as the author of a failure */
 };
@@ -51,6 +52,7 @@ struct rota_board {
 	uint32_t device_count;
 	uint32_t has_ranks; /* the devices are the user's processes, not workers */
 	uint32_t never_spin;
+	uint32_t ring_slots;		   /* of each ring of messages: 2 to ROTA_RING_SLOTS */
 	_Atomic uint32_t seats_used;	   /* the supervisor's: no later seat was ever taken */
 	_Atomic uint32_t failure_plus_one; /* the author whose failure came first */
 	struct rota_device_id devices[ROTA_MAX_DEVICES];

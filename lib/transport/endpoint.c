@@ -138,12 +138,12 @@ static int add_link(struct rota_endpoint *endpoint, const struct rota_packet *pa
 	const struct rota_identity peer = { packet->seat, packet->incarnation, fds->items[0],
 					    fds->items[1] };
 	struct rota_link *link;
-	int rc = rota_link_open(&endpoint->self, &peer, &endpoint->store, &link, err);
+	int rc = rota_link_open(&endpoint->self, &peer, endpoint->board, &endpoint->store, &link,
+				err);
 
 	if (rc)
 		return rc;
 	fds->count = 0;
-	link->seat = &endpoint->board->seats[peer.seat];
 	link->outbox = &endpoint->outbox;
 	endpoint->links.items[endpoint->links.count++] = link;
 	endpoint->by_seat[peer.seat] = link;

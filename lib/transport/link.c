@@ -5,8 +5,7 @@
 #include <unistd.h>
 
 enum {
-	MESSAGE_SLOTS = 64,
-	RETURN_SLOTS = 256,
+	RETURN_SLOTS = 256
 };
 
 struct returned_loan {
@@ -18,7 +17,7 @@ struct returned_loan {
 struct direction {
 	alignas(ROTA_SHM_APART) _Atomic uint32_t messages_consumed;
 	alignas(ROTA_SHM_APART) _Atomic uint32_t returns_consumed;
-	alignas(ROTA_SHM_APART) char messages[MESSAGE_SLOTS][ROTA_SLOT_BYTES];
+	alignas(ROTA_SHM_APART) char messages[ROTA_RING_SLOTS][ROTA_SLOT_BYTES];
 	struct returned_loan returns[RETURN_SLOTS];
 };
 
@@ -29,10 +28,10 @@ struct page {
 
 _Static_assert(sizeof(struct page) <= ROTA_SHM_PAGE_BYTES, "a link fits in its page");
 
-static struct rota_ring message_ring(struct direction *direction)
+static struct rota_ring message_ring(struct direction *direction, uint32_t slots)
 {
 	return (struct rota_ring){ direction->messages[0], &direction->messages_consumed,
-				   ROTA_SLOT_BYTES, MESSAGE_SLOTS };
+				   ROTA_SLOT_BYTES, ROTA_LESSER(slots, ROTA_RING_SLOTS) };
 }
 
 static struct rota_ring return_ring(struct direction *direction)
@@ -52,7 +51,8 @@ static int map_page(const struct rota_identity *newer, const struct rota_identit
 }
 
 int rota_link_open(const struct rota_identity *self, const struct rota_identity *peer,
-		   struct rota_store *store, struct rota_link **out, struct rota_error *err)
+		   struct rota_board *board, struct rota_store *store, struct rota_link **out,
+		   struct rota_error *err)
 {
 	bool newer = self->incarnation > peer->incarnation;
 	struct rota_link *link = calloc(1, sizeof(*link));
@@ -73,10 +73,11 @@ int rota_link_open(const struct rota_identity *self, const struct rota_identity 
 
 	link->store = store;
 	link->peer = *peer;
+	link->seat = &board->seats[peer->seat];
 	link->view = (struct rota_arena_view){ .fd = peer->memory_fd, .start = ROTA_ARENA_START };
-	rota_ring_reader_init(&link->in, message_ring(from_peer), &link->view);
+	rota_ring_reader_init(&link->in, message_ring(from_peer, board->ring_slots), &link->view);
 	rota_ring_reader_init(&link->returns_in, return_ring(from_peer), &link->view);
-	rota_ring_writer_init(&link->out, message_ring(to_peer), &store->arena);
+	rota_ring_writer_init(&link->out, message_ring(to_peer, board->ring_slots), &store->arena);
 	rota_ring_writer_init(&link->returns_out, return_ring(to_peer), &store->arena);
 	*out = link;
 	return ROTA_OK;

@@ -53,7 +53,8 @@ struct rota_link {
 
 /* Takes over the peer's descriptors, unless it fails. */
 int rota_link_open(const struct rota_identity *self, const struct rota_identity *peer,
-		   struct rota_store *store, struct rota_link **out, struct rota_error *err);
+		   struct rota_board *board, struct rota_store *store, struct rota_link **out,
+		   struct rota_error *err);
 
 /* Takes back all that the peer was lent, once it can no longer touch it. */
 void rota_link_reclaim(struct rota_link *link);
