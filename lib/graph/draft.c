@@ -30,6 +30,9 @@ const char *const rota_key_names[ROTA_KEY_END] = {
 	[ROTA_KEY_EPSILON] = "epsilon",
 	[ROTA_KEY_INSTANCE] = "instance",
 	[ROTA_KEY_REDUCTION] = "reduction",
+	[ROTA_KEY_FRAME] = "frame",
+	[ROTA_KEY_CONSTANT] = "constant",
+	[ROTA_KEY_PARALLEL_ITERATIONS] = "parallel_iterations",
 };
 
 /* The attribute that an op needs in order to take each key. All ops take the others. */
@@ -45,6 +48,9 @@ static const uint8_t key_attributes[ROTA_KEY_END] = {
 	[ROTA_KEY_EPSILON] = ROTA_ATTRIBUTE_EPSILON,
 	[ROTA_KEY_INSTANCE] = ROTA_ATTRIBUTE_COLLECTIVE,
 	[ROTA_KEY_REDUCTION] = ROTA_ATTRIBUTE_COLLECTIVE,
+	[ROTA_KEY_FRAME] = ROTA_ATTRIBUTE_FRAME,
+	[ROTA_KEY_CONSTANT] = ROTA_ATTRIBUTE_FRAME,
+	[ROTA_KEY_PARALLEL_ITERATIONS] = ROTA_ATTRIBUTE_FRAME,
 };
 
 int rota_draft_begin(struct rota_draft *draft, const char *name, uint32_t line,
@@ -62,15 +68,8 @@ int rota_draft_begin(struct rota_draft *draft, const char *name, uint32_t line,
 
 static int fail_unknown_op(const char *op, struct rota_error *err)
 {
-	static const char *const control_flow[] = {
-		"Switch", "Merge", "Enter", "Exit", "NextIteration", "LoopCond", "ControlTrigger",
-	};
 	struct rota_nearest search = { .word = op };
 
-	if (rota_name_index(op, control_flow, ROTA_COUNT(control_flow)) < ROTA_COUNT(control_flow))
-		return rota_fail(err, ROTA_INVALID_ARGUMENT,
-				 "%s is a control-flow op; loops and branches are not implemented",
-				 op);
 	for (size_t i = 0; i < ROTA_OP_END; i++)
 		if (!rota_ops[i].internal)
 			rota_nearest_consider(&search, rota_ops[i].name);
@@ -93,6 +92,8 @@ int rota_draft_set_op(struct rota_draft *draft, const char *op, struct rota_erro
 	draft->node.data_count = rota_ops[found].input_count;
 	if (rota_ops[found].attributes & ROTA_ATTRIBUTE_EPSILON)
 		draft->node.attributes.epsilon = DEFAULT_EPSILON;
+	if (rota_ops[found].attributes & ROTA_ATTRIBUTE_FRAME)
+		draft->node.attributes.parallel_iterations = ROTA_DEFAULT_PARALLEL_ITERATIONS;
 	draft->inputs.count = 0;
 	if (!rota_array_reserve(&draft->inputs, draft->node.data_count))
 		return rota_fail_memory(err);
@@ -129,6 +130,20 @@ int rota_draft_claim(struct rota_draft *draft, const char *text, enum rota_key *
 	return ROTA_OK;
 }
 
+/* Makes room for one more data input, before the control inputs. */
+static int widen_merge(struct rota_draft *draft, struct rota_error *err)
+{
+	struct rota_graph_edge displaced = { 0 };
+
+	if (draft->node.data_count == ROTA_MERGE_MAX_INPUTS)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT, "Merge takes at most %d inputs",
+				 ROTA_MERGE_MAX_INPUTS);
+	if (draft->inputs.count > draft->node.data_count)
+		displaced = draft->inputs.items[draft->node.data_count];
+	draft->node.data_count++;
+	return rota_array_push(&draft->inputs, displaced) ? ROTA_OK : rota_fail_memory(err);
+}
+
 static int add_input(struct rota_draft *draft, const char *text, uint32_t line,
 		     struct rota_error *err)
 {
@@ -139,10 +154,12 @@ static int add_input(struct rota_draft *draft, const char *text, uint32_t line,
 		return rc;
 	if (edge.output == ROTA_GRAPH_CONTROL)
 		return rota_array_push(&draft->inputs, edge) ? ROTA_OK : rota_fail_memory(err);
+	if (draft->node.op == ROTA_OP_MERGE && draft->data_count == draft->node.data_count)
+		rc = widen_merge(draft, err);
 	if (draft->data_count < draft->node.data_count)
 		draft->inputs.items[draft->data_count] = edge;
 	draft->data_count++;
-	return ROTA_OK;
+	return rc;
 }
 
 static int set_device(struct rota_graph_node *node, const char *text, struct rota_error *err)
@@ -194,6 +211,18 @@ static int set_reduction(struct rota_op_attributes *attributes, const char *text
 			 rota_nearest_among(text, rota_reduction_names, ROTA_REDUCTION_END).text);
 }
 
+static int set_parallel_iterations(struct rota_op_attributes *attributes, const char *text,
+				   struct rota_error *err)
+{
+	if (rota_scalar_parse(text, ROTA_UINT16, &attributes->parallel_iterations, NULL) ||
+	    !attributes->parallel_iterations ||
+	    attributes->parallel_iterations > ROTA_MAX_PARALLEL_ITERATIONS)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "expected a whole number from 1 to %d, found '%.100s'",
+				 ROTA_MAX_PARALLEL_ITERATIONS, text);
+	return ROTA_OK;
+}
+
 static int name_key(enum rota_key key, int rc, struct rota_error *err)
 {
 	if (rc)
@@ -237,7 +266,14 @@ int rota_draft_set(struct rota_draft *draft, enum rota_key key, const char *text
 	case ROTA_KEY_EPSILON:
 		rc = set_epsilon(attributes, text, err);
 		break;
+	case ROTA_KEY_CONSTANT:
+		rc = rota_scalar_parse(text, ROTA_BOOL, &attributes->constant, err);
+		break;
+	case ROTA_KEY_PARALLEL_ITERATIONS:
+		rc = set_parallel_iterations(attributes, text, err);
+		break;
 	case ROTA_KEY_INSTANCE:
+	case ROTA_KEY_FRAME:
 		rc = rota_graph_name(draft->graph, text, strlen(text), &draft->node.operand, err);
 		break;
 	default:
@@ -316,9 +352,10 @@ int rota_draft_finish(struct rota_draft *draft, const struct rota_tensor *value,
 	const struct rota_graph_node *node = &draft->node;
 	const struct rota_op_def *op = &rota_ops[node->op];
 
-	if (draft->data_count != op->input_count)
-		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s takes %u input%s, but has %u",
-				 op->name, op->input_count, op->input_count == 1 ? "" : "s",
+	if (draft->data_count != node->data_count)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s takes %s%u input%s, but has %u",
+				 op->name, node->op == ROTA_OP_MERGE ? "at least " : "",
+				 op->input_count, op->input_count == 1 ? "" : "s",
 				 draft->data_count);
 	if (node->op == ROTA_OP_CONST) {
 		if (value && !draft->file && !draft->tensor && !draft->slice.rank)
@@ -333,6 +370,8 @@ int rota_draft_finish(struct rota_draft *draft, const struct rota_tensor *value,
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s needs a 'dtype'", op->name);
 	if (op->attributes & ROTA_ATTRIBUTE_COLLECTIVE && node->operand == ROTA_GRAPH_NONE)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s needs an 'instance'", op->name);
+	if (op->attributes & ROTA_ATTRIBUTE_FRAME && node->operand == ROTA_GRAPH_NONE)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s needs a 'frame'", op->name);
 	return append(draft, err);
 }
 

@@ -39,7 +39,7 @@ struct rota_graph_node {
 	bool has_device;
 	bool from_file; /* a Const that is a weight, not a literal */
 	struct rota_device_id device;
-	/* The index of its literal, weight, input or output; or the name of its instance. */
+	/* The index of its literal, weight, input or output; or its instance's or frame's name. */
 	uint32_t operand;
 	struct rota_op_attributes attributes;
 };

@@ -37,6 +37,16 @@ static int infer_node(struct rota_ir *ir, uint32_t index)
 	switch (node->def.op) {
 	case ROTA_OP_NO_OP:
 		return ROTA_OK;
+	case ROTA_OP_SWITCH:
+	case ROTA_OP_MERGE:
+	case ROTA_OP_ENTER:
+	case ROTA_OP_EXIT:
+	case ROTA_OP_NEXT_ITERATION:
+	case ROTA_OP_LOOP_COND:
+	case ROTA_OP_CONTROL_TRIGGER:
+	case ROTA_OP_EMIT:
+		return rota_fail(ir->err, ROTA_INVALID_ARGUMENT,
+				 "loops and branches are not implemented");
 	case ROTA_OP_SEND:
 		node->spec = rota_ir_edge_spec(ir, rota_ir_input(ir, node, 0));
 		return ROTA_OK;

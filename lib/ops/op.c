@@ -208,13 +208,37 @@ static int infer_layer_norm(const struct rota_op_attributes *attributes,
 			     "the bias must be a vector like x's last axis, in type and size", err);
 }
 
+static int check_predicate(const struct rota_spec *predicate, struct rota_error *err)
+{
+	if (predicate->dtype != ROTA_BOOL || predicate->rank)
+		return refuse_one(err, "the predicate must be a scalar bool", predicate);
+	return ROTA_OK;
+}
+
+static int infer_switch(const struct rota_op_attributes *attributes,
+			const struct rota_spec *const *inputs, struct rota_spec *output,
+			struct rota_error *err)
+{
+	int rc = check_predicate(inputs[1], err);
+
+	return rc ? rc : infer_same(attributes, inputs, output, err);
+}
+
+static int infer_loop_cond(const struct rota_op_attributes *attributes,
+			   const struct rota_spec *const *inputs, struct rota_spec *output,
+			   struct rota_error *err)
+{
+	int rc = check_predicate(inputs[0], err);
+
+	return rc ? rc : infer_same(attributes, inputs, output, err);
+}
+
 /* An op with one output, each element of which may replace the same element of an input. */
 #define IN_PLACE(op_name, inputs, rule)                                                  \
 	.name = (op_name), .input_count = (inputs), .output_count = 1, .in_place = true, \
 	.infer = (rule)
-#define TRANSFER(op_name)                                                         \
-	.name = (op_name), .input_count = 1, .output_count = 1, .internal = true, \
-	.infer = infer_same
+#define FORWARDS(op_name, rule) \
+	.name = (op_name), .input_count = 1, .output_count = 1, .infer = (rule)
 
 const struct rota_op_def rota_ops[ROTA_OP_END] = {
 	[ROTA_OP_CONST] = { .name = "Const",
@@ -224,18 +248,21 @@ const struct rota_op_def rota_ops[ROTA_OP_END] = {
 	[ROTA_OP_NO_OP] = { .name = "NoOp" },
 	[ROTA_OP_ALL_REDUCE] = { IN_PLACE("AllReduce", 1, infer_same_number),
 				 .attributes = ROTA_ATTRIBUTE_COLLECTIVE },
-	[ROTA_OP_SWITCH] = { TRANSFER("Switch") },
-	[ROTA_OP_MERGE] = { TRANSFER("Merge") },
-	[ROTA_OP_ENTER] = { TRANSFER("Enter") },
-	[ROTA_OP_EXIT] = { TRANSFER("Exit") },
-	[ROTA_OP_NEXT_ITERATION] = { TRANSFER("NextIteration") },
-	[ROTA_OP_LOOP_COND] = { TRANSFER("LoopCond") },
-	[ROTA_OP_CONTROL_TRIGGER] = { TRANSFER("ControlTrigger") },
-	[ROTA_OP_EMIT] = { TRANSFER("Emit") },
+	[ROTA_OP_SWITCH] = { .name = "Switch",
+			     .input_count = 2,
+			     .output_count = 2,
+			     .infer = infer_switch },
+	[ROTA_OP_MERGE] = { .name = "Merge", .input_count = 1, .output_count = 2 },
+	[ROTA_OP_ENTER] = { FORWARDS("Enter", infer_same), .attributes = ROTA_ATTRIBUTE_FRAME },
+	[ROTA_OP_EXIT] = { FORWARDS("Exit", infer_same) },
+	[ROTA_OP_NEXT_ITERATION] = { FORWARDS("NextIteration", infer_same) },
+	[ROTA_OP_LOOP_COND] = { FORWARDS("LoopCond", infer_loop_cond) },
+	[ROTA_OP_CONTROL_TRIGGER] = { .name = "ControlTrigger" },
+	[ROTA_OP_EMIT] = { FORWARDS("Emit", infer_same) },
 	[ROTA_OP_SEND] = { .name = "Send", .input_count = 1, .internal = true },
 	[ROTA_OP_RECV] = { .name = "Recv", .output_count = 1, .internal = true },
-	[ROTA_OP_TO_DEVICE] = { TRANSFER("ToDevice") },
-	[ROTA_OP_TO_HOST] = { TRANSFER("ToHost") },
+	[ROTA_OP_TO_DEVICE] = { FORWARDS("ToDevice", infer_same), .internal = true },
+	[ROTA_OP_TO_HOST] = { FORWARDS("ToHost", infer_same), .internal = true },
 	[ROTA_OP_ADD] = { IN_PLACE("Add", 2, infer_arithmetic) },
 	[ROTA_OP_SUB] = { IN_PLACE("Sub", 2, infer_arithmetic) },
 	[ROTA_OP_MUL] = { IN_PLACE("Mul", 2, infer_arithmetic) },

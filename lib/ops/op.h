@@ -47,7 +47,10 @@ enum rota_op {
 };
 
 enum {
-	ROTA_OP_MAX_INPUTS = 3
+	ROTA_OP_MAX_INPUTS = 3, /* Merge apart */
+	ROTA_MERGE_MAX_INPUTS = 255,
+	ROTA_DEFAULT_PARALLEL_ITERATIONS = 10,
+	ROTA_MAX_PARALLEL_ITERATIONS = 4096,
 };
 
 /* The graph file's keys that some ops take. */
@@ -58,6 +61,7 @@ enum rota_attribute {
 	ROTA_ATTRIBUTE_EPSILON = 1 << 3,     /* LayerNorm, RMSNorm */
 	ROTA_ATTRIBUTE_COLLECTIVE = 1 << 4,  /* AllReduce: instance, reduction */
 	ROTA_ATTRIBUTE_VALUE = 1 << 5,	     /* Const: a literal, or a slice of a file */
+	ROTA_ATTRIBUTE_FRAME = 1 << 6,	     /* Enter: frame, constant, parallel_iterations */
 };
 
 /* Part of the plan, so of fixed width. */
@@ -68,12 +72,13 @@ struct rota_op_attributes {
 	uint8_t transpose_b;
 	uint8_t approximate;
 	uint8_t reduction;
-	uint8_t unused[3];
+	uint8_t constant;
+	uint16_t parallel_iterations;
 };
 
 struct rota_op_def {
 	const char *name;
-	uint8_t input_count; /* data inputs */
+	uint8_t input_count; /* data inputs; the least, for Merge */
 	uint8_t output_count;
 	uint8_t attributes; /* enum rota_attribute */
 	bool internal;	    /* no graph may name it */
@@ -81,7 +86,7 @@ struct rota_op_def {
 	/*
 	 * The output's spec, or ROTA_INVALID_ARGUMENT showing the inputs that do not fit. The
 	 * compiler calls it with ROTA_ANY_SIZE dimensions, and the executor again with real ones if
-	 * there were any. NULL for Const, NoOp, Send and Recv.
+	 * there were any. NULL for Const, Merge, Recv and ops with no output.
 	 */
 	int (*infer)(const struct rota_op_attributes *attributes,
 		     const struct rota_spec *const *inputs, struct rota_spec *output,

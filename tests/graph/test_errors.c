@@ -94,8 +94,6 @@ static const struct mistake mistakes[] = {
 	{ NODE("inputs: [x]"), AT_A "a node needs an 'op'" },
 	{ NODE("op: Matmul"), AT_A "unknown op 'Matmul'; did you mean 'MatMul'?" },
 	{ NODE("op: Recv"), AT_A "unknown op 'Recv'; did you mean 'Relu'?" },
-	{ NODE("op: Switch"),
-	  AT_A "Switch is a control-flow op; loops and branches are not implemented" },
 	{ NODE("op: Neg, input: [x]"), AT_A "unknown key 'input'; did you mean 'inputs'?" },
 	{ NODE("op: Neg, op: Relu"), AT_A "duplicate key 'op'" },
 	{ NODE("op: Neg, epsilon: 1"), AT_A "Neg takes no 'epsilon'" },
