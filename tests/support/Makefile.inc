@@ -3,6 +3,8 @@ tests_support_libsupport_la_CPPFLAGS = $(AM_CPPFLAGS) -DDEFAULT_PROGRAM='"$(buil
 	-DDEFAULT_SOURCE='"$(abs_top_srcdir)"' -DDEFAULT_SHARED='"$(shared_folder)"'
 tests_support_libsupport_la_SOURCES = tests/support/suite.c tests/support/suite.h
 tests_support_libsupport_la_SOURCES += tests/support/refuse.c tests/support/refuse.h
+tests_support_libsupport_la_SOURCES += tests/support/job.c tests/support/job.h
+tests_support_libsupport_la_SOURCES += tests/support/process.c tests/support/process.h
 
 if !HAVE_CHECK
 $(tests_support_libsupport_la_OBJECTS): missing-check
