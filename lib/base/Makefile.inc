@@ -1,5 +1,6 @@
 libcore_la_SOURCES += \
 	lib/base/array.c lib/base/array.h \
+	lib/base/cache.h \
 	lib/base/clock.h \
 	lib/base/compiler.h \
 	lib/base/error.c lib/base/error.h \

@@ -158,7 +158,13 @@ static ROTA_ALWAYS_INLINE bool rota_endpoint_go_on(struct rota_endpoint *endpoin
 		*wait = ROTA_WAIT_UNTIL(wait->deadline_ns);
 		return wait->deadline_ns == ROTA_NEVER || rota_now_ns() < wait->deadline_ns;
 	}
+	if (rota_unlikely(endpoint->outbox.lent_bytes | endpoint->waiter.cold_bytes))
+		rota_endpoint_warm(endpoint);
 	wait->polled += endpoint->links.count + 1;
+	if (wait->began_ns) { /* the answer is not about to come */
+		wait->polled += ROTA_POLLS_PER_RELAX;
+		rota_relax();
+	}
 	if (rota_likely(wait->polled < endpoint->waiter.polls_between_pauses))
 		return true;
 	return rota_endpoint_pause(endpoint, wait);

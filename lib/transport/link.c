@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 enum {
-	RETURN_SLOTS = 256
+	RETURN_SLOTS = 256,
+	PREFETCHED_BYTES = 4096, /* the hardware takes over from there */
 };
 
 struct returned_loan {
@@ -150,6 +151,7 @@ int rota_link_lend(struct rota_link *link, const struct rota_envelope *envelope,
 	if (rc)
 		return rota_link_fail_claim(rc, err);
 	value->references++;
+	link->outbox->lent_bytes = value->block->size_bytes;
 	rota_link_post(link, envelope, &value->tensor.spec, ROTA_CARRIAGE_LENT, &reference,
 		       sizeof(reference));
 	return ROTA_OK;
@@ -223,6 +225,7 @@ static int borrow(struct rota_link *link, struct rota_value *value,
 	value->tensor.data = data;
 	value->tensor.size_bytes = reference->size_bytes;
 	link->borrowed++;
+	rota_prefetch_to_read(data, ROTA_LESSER(reference->size_bytes, PREFETCHED_BYTES));
 	return 0;
 }
 

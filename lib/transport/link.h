@@ -11,6 +11,7 @@
 
 #include <string.h>
 
+#include "base/cache.h"
 #include "base/error.h"
 #include "shm/loans.h"
 #include "shm/ring.h"
@@ -27,9 +28,10 @@ struct rota_identity {
 	int bell_fd;
 };
 
-/* The links that have been written to since their doorbells were last rung. */
+/* What sending has left to be done. */
 struct rota_outbox {
-	struct rota_link *first;
+	struct rota_link *first; /* of the links whose doorbells have yet to be rung */
+	size_t lent_bytes; /* the size of the last loan, until a block is warmed for the next */
 };
 
 struct rota_link {

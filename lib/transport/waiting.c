@@ -13,10 +13,13 @@
 /* Being kept off the CPU for this long means that another task has had a whole time slice. */
 #define LONG_ABSENCE_NS (500 * ROTA_US)
 #define CONTENTION_LASTS_NS (20 * ROTA_MS)
+#define BETWEEN_MOVES_NS (2 * ROTA_MS)
 
 enum {
 	POLLS_BETWEEN_PAUSES = 1024, /* about a microsecond */
 	SEATS_PER_LOOK = 16,
+	MOST_WARMED_BYTES = 128 << 10,
+	WARMED_BYTES_PER_POLL = 1024,
 };
 
 enum company {
@@ -84,6 +87,53 @@ static enum company look_for_company(struct rota_endpoint *endpoint)
 			return company;
 	}
 	return ALONE;
+}
+
+/* The kernel tends to wake a worker on its waker's CPU, and takes milliseconds to part them. */
+static bool move_to_free_cpu(struct rota_endpoint *endpoint, int64_t now_ns)
+{
+	const struct rota_board *board = endpoint->board;
+	cpu_set_t allowed, free = board->placements[endpoint->self.seat].cpus;
+
+	endpoint->waiter.settled_until_ns = now_ns + BETWEEN_MOVES_NS;
+	for (uint32_t i = 0; i < ROTA_LESSER(atomic_load(&board->seats_used), ROTA_MAX_SEATS); i++)
+		if (!rota_doorbell_armed(&board->seats[i].bell))
+			CPU_CLR(atomic_load(&board->seats[i].cpu_plus_one) - 1, &free);
+	if (!CPU_COUNT(&free) || sched_getaffinity(0, sizeof(allowed), &allowed))
+		return false;
+	CPU_AND(&free, &free, &allowed);
+	atomic_store(&endpoint->seat->cpu_plus_one, 0);
+	return !sched_setaffinity(0, sizeof(free), &free) &&
+	       !sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
+/*
+ * The block that is lent next was last read by a peer, whose cache must give up each line before
+ * it can be written. That is most of the cost of a message of some kilobytes, so do it while idle.
+ */
+void rota_endpoint_warm(struct rota_endpoint *endpoint)
+{
+	struct rota_waiter *waiter = &endpoint->waiter;
+	struct rota_store *store = &endpoint->store;
+
+	if (endpoint->outbox.lent_bytes) {
+		store->hooks->collect(store);
+
+		const struct rota_block *next =
+			store->arena.heap.idle[rota_heap_class(endpoint->outbox.lent_bytes)];
+
+		endpoint->outbox.lent_bytes = 0;
+		waiter->cold = next ? next->data : NULL;
+		waiter->cold_bytes = next ? ROTA_LESSER(next->size_bytes, MOST_WARMED_BYTES) : 0;
+	}
+
+	size_t size_bytes = ROTA_LESSER(waiter->cold_bytes, WARMED_BYTES_PER_POLL);
+
+	if (!size_bytes)
+		return;
+	rota_prefetch_to_write(waiter->cold, size_bytes);
+	waiter->cold += size_bytes;
+	waiter->cold_bytes -= size_bytes;
 }
 
 static void let_go(struct rota_guard *guard)
@@ -185,6 +235,9 @@ bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
 	bool contended = now_ns < waiter->contended_until_ns;
 	bool spent = now_ns - wait->began_ns > (contended ? LEAST_BUDGET_NS : waiter->budget_ns);
 
+	if (company == SHARING && waiter->may_move && !contended &&
+	    now_ns > waiter->settled_until_ns && move_to_free_cpu(endpoint, now_ns))
+		return true;
 	waiter->polls_between_pauses = company == ALONE ? POLLS_BETWEEN_PAUSES : 0;
 	if (spent || company == IN_THE_WAY || (company == SHARING && contended))
 		go_to_sleep(endpoint, wait);

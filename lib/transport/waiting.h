@@ -17,6 +17,10 @@
 
 struct rota_endpoint;
 
+enum {
+	ROTA_POLLS_PER_RELAX = 16 /* that take about as long as rota_relax() */
+};
+
 /* Lets several threads use one endpoint. Each holds the lock, except while it pauses. */
 struct rota_guard {
 	pthread_mutex_t lock;
@@ -27,6 +31,10 @@ struct rota_guard {
 struct rota_waiter {
 	size_t polls_between_pauses; /* 0 unless it had its CPU to itself at the last pause */
 	struct rota_guard *guard;    /* NULL while there is one thread */
+	const char *cold;	     /* the part of a block that is still to be warmed */
+	size_t cold_bytes;
+	bool may_move; /* to another of its CPUs: its thread is rota's, not the user's */
+	int64_t settled_until_ns;
 	int64_t budget_ns;
 	int64_t contended_until_ns; /* something else has lately kept it off its CPU */
 	uint32_t next_seat;	    /* where to look for company */
@@ -56,6 +64,7 @@ int rota_spinning_decide(unsigned process_count, struct rota_spinning *out, stru
 void rota_waiter_init(struct rota_waiter *waiter);
 
 /* For rota_endpoint_go_on(). */
+void rota_endpoint_warm(struct rota_endpoint *endpoint);
 bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait);
 
 /* Makes threads that sleep on a guarded endpoint look again at what they wait for. */

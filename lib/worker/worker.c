@@ -7,6 +7,7 @@ static void schedule(struct rota_executor *executor)
 	struct rota_endpoint *endpoint = executor->endpoint;
 	struct rota_wait wait = ROTA_WAIT_UNTIL(ROTA_NEVER);
 
+	endpoint->waiter.may_move = true;
 	while (rota_endpoint_check(endpoint, NULL) == ROTA_OK) {
 		bool progressed = rota_executor_receive(executor);
 
