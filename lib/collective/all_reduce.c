@@ -8,7 +8,6 @@ enum {
 	/* What a rank may read from all the others for the sake of one exchange instead of two. */
 	DIRECT_BYTES = 4 << 10,
 	PIECE_BYTES = 32 << 10,
-	LINE_BYTES = 64,
 	ROUNDS_IN_FLIGHT = 3,
 };
 
@@ -52,7 +51,8 @@ static int plan_rounds(struct rota_all_reduce *op, struct rota_error *err)
 	size_t share_bytes = divide_up(op->in->size_bytes, clique->size);
 
 	op->rounds = divide_up(share_bytes, PIECE_BYTES);
-	op->piece_bytes = divide_up(divide_up(share_bytes, op->rounds), LINE_BYTES) * LINE_BYTES;
+	op->piece_bytes =
+		divide_up(divide_up(share_bytes, op->rounds), ROTA_LINE_BYTES) * ROTA_LINE_BYTES;
 	for (size_t i = ROTA_LESSER(op->rounds, ROUNDS_IN_FLIGHT) * (clique->size - 1); i--;) {
 		struct rota_value *piece =
 			rota_value_in_block(clique->store, &clique->store->arena.heap,
@@ -86,23 +86,7 @@ static int lend_round(struct rota_all_reduce *op, struct rota_error *err)
 	return ROTA_OK;
 }
 
-/* One copy serves every peer. */
-static int lend_whole(struct rota_all_reduce *op, struct rota_error *err)
-{
-	const struct rota_clique *clique = op->clique;
-	struct rota_value *copy =
-		rota_value_copy(clique->store, &clique->store->arena.heap, op->in, err);
-	int rc = ROTA_OK;
-
-	if (!copy)
-		return ROTA_RESOURCE_EXHAUSTED;
-	for_each_peer(peer, clique) rc =
-		rc ? rc : rota_link_lend(clique->links[peer], address(op, peer), copy, err);
-	rota_value_drop(copy);
-	return rc;
-}
-
-static int send_inline(struct rota_all_reduce *op, struct rota_error *err)
+static int send_whole(struct rota_all_reduce *op, struct rota_error *err)
 {
 	for_each_peer(peer, op->clique)
 	{
@@ -125,10 +109,9 @@ static enum rota_reduction reduction_in(const struct rota_envelope *envelope)
 
 static int send_first(struct rota_all_reduce *op, struct rota_error *err)
 {
-	if (!op->in || op->in->size_bytes <= ROTA_INLINE_BYTES || op->clique->size == 1)
-		return send_inline(op, err);
-	if (op->in->size_bytes * (op->clique->size - 1) <= DIRECT_BYTES)
-		return lend_whole(op, err);
+	if (!op->in || op->in->size_bytes <= ROTA_INLINE_BYTES ||
+	    op->in->size_bytes * (op->clique->size - 1) <= DIRECT_BYTES)
+		return send_whole(op, err);
 
 	int rc = plan_rounds(op, err);
 
@@ -250,9 +233,10 @@ static int reduce_round(struct rota_all_reduce *op, struct rota_error *err)
 {
 	int rc = reduce_piece(op, piece_of(op, op->reduced++, op->clique->rank), true, err);
 
-	for_each_peer(peer, op->clique) if (!rc) rc =
-		rota_link_send_back(op->clique->links[peer], address(op, peer),
-				    rota_value_dequeue(&op->inboxes[peer]), err);
+	for_each_peer(peer, op->clique) if (!rc) rc = rota_link_send_back(
+		op->clique->links[peer], address(op, peer), op->inboxes[peer].first, err);
+	if (!rc)
+		drop_one_from_each(op);
 	return rc;
 }
 

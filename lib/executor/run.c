@@ -113,7 +113,7 @@ static ROTA_ALWAYS_INLINE int run_send(struct rota_step *step, struct visit visi
 			envelope.flags = ROTA_FLAG_LAST;
 	}
 
-	int rc = rota_link_send(link, &envelope, value, err);
+	int rc = rota_link_give(link, &envelope, value, err);
 
 	step->reported = !rc && envelope.flags == ROTA_FLAG_LAST;
 	drop_inputs(visit.inputs, visit.node->input_count);

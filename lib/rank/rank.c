@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include "base/spec.h"
-
 int rota_rank_handle_other(struct rota_rank *rank, struct rota_link *from, struct rota_value *value,
 			   struct rota_error *err)
 {
@@ -139,27 +137,6 @@ unsigned rota_rank_index(const struct rota_rank *rank)
 unsigned rota_rank_count(const struct rota_rank *rank)
 {
 	return rank->clique.size;
-}
-
-int rota_tensor_new(struct rota_rank *rank, const struct rota_spec *spec, struct rota_tensor **out,
-		    struct rota_error *err)
-{
-	struct rota_store *store = &rank->endpoint->store;
-	struct rota_value *value = NULL;
-	size_t size_bytes;
-	int rc = rota_rank_enter(rank, err);
-
-	if (!rc && spec->dtype == ROTA_BYTES)
-		rc = rota_fail(err, ROTA_INVALID_ARGUMENT,
-			       "bytes have no fixed size; use rota_send()");
-	if (!rc)
-		rc = rota_spec_check(spec, &size_bytes, err);
-	if (!rc)
-		value = rota_value_make(store, &store->arena.heap, spec, size_bytes, err);
-	if (value)
-		*out = rota_value_hand_out(value);
-	rota_rank_exit(rank);
-	return rc || value ? rc : ROTA_RESOURCE_EXHAUSTED;
 }
 
 int rota_rank_abort(struct rota_rank *rank, enum rota_code code, const char *message,

@@ -26,6 +26,41 @@ void rota_key_close(struct rota_key *key)
 	rota_rank_exit(rank);
 }
 
+/* @link is where it will be sent, if that is known. */
+static int new_tensor(struct rota_rank *rank, struct rota_link *link, const struct rota_spec *spec,
+		      struct rota_tensor **out, struct rota_error *err)
+{
+	struct rota_store *store = &rank->endpoint->store;
+	struct rota_value *value = NULL;
+	size_t size_bytes;
+	int rc = rota_rank_enter(rank, err);
+
+	if (!rc && spec->dtype == ROTA_BYTES)
+		rc = rota_fail(err, ROTA_INVALID_ARGUMENT,
+			       "bytes have no fixed size; use rota_send()");
+	if (!rc)
+		rc = rota_spec_check(spec, &size_bytes, err);
+	if (!rc)
+		value = link ? rota_link_make(link, spec, size_bytes, err)
+			     : rota_value_make(store, &store->arena.heap, spec, size_bytes, err);
+	if (value)
+		*out = rota_value_hand_out(value);
+	rota_rank_exit(rank);
+	return rc || value ? rc : ROTA_RESOURCE_EXHAUSTED;
+}
+
+int rota_tensor_new(struct rota_rank *rank, const struct rota_spec *spec, struct rota_tensor **out,
+		    struct rota_error *err)
+{
+	return new_tensor(rank, NULL, spec, out, err);
+}
+
+int rota_tensor_for(struct rota_key *key, const struct rota_spec *spec, struct rota_tensor **out,
+		    struct rota_error *err)
+{
+	return new_tensor(rota_rank_of(key->rendezvous), key->outward, spec, out, err);
+}
+
 static ROTA_ALWAYS_INLINE int check_tensor(const struct rota_tensor *tensor, bool dead,
 					   struct rota_error *err)
 {
@@ -108,7 +143,7 @@ static ROTA_ALWAYS_INLINE int post(struct rota_key *key, const struct rota_tenso
 	if (rc)
 		return rc;
 	envelope.target = key->number;
-	return value ? rota_link_send(link, &envelope, value, err)
+	return value ? rota_link_give(link, &envelope, value, err)
 		     : rota_link_send_copy(link, &envelope, tensor, err);
 }
 

@@ -277,8 +277,10 @@ void rota_endpoint_settle(struct rota_endpoint *endpoint)
 	rota_store_tidy(&endpoint->store);
 	collect(&endpoint->store);
 	close_unused_links(endpoint);
-	for (size_t i = 0; i < endpoint->links.count; i++)
+	for (size_t i = 0; i < endpoint->links.count; i++) {
+		rota_link_return_kept(endpoint->links.items[i]);
 		lent_bytes += endpoint->links.items[i]->loans.size_bytes;
+	}
 	atomic_store_explicit(&usage->lent_bytes, lent_bytes, memory_order_relaxed);
 	atomic_store_explicit(&usage->held_bytes,
 			      endpoint->store.arena.heap.held_bytes +

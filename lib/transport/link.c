@@ -6,7 +6,8 @@
 
 enum {
 	RETURN_SLOTS = 256,
-	PREFETCHED_BYTES = 4096, /* the hardware takes over from there */
+	MOST_KEPT_BYTES = 16 << 20, /* a larger block has left the caches by its next use */
+	PREFETCHED_BYTES = 4096,    /* the hardware takes over from there */
 };
 
 struct returned_loan {
@@ -96,6 +97,8 @@ void rota_link_reclaim(struct rota_link *link)
 {
 	for (uint32_t number = 0; link->loans.count; number++)
 		end_loan(link, number);
+	link->borrowed -= link->kept.data != NULL;
+	link->kept.data = NULL;
 	rota_ring_writer_deinit(&link->out);
 	rota_ring_writer_deinit(&link->returns_out);
 }
@@ -124,7 +127,7 @@ void rota_link_collect(struct rota_link *link)
 	rota_ring_reclaim(&link->returns_out);
 }
 
-void rota_link_return(struct rota_link *link, uint32_t loan)
+static void return_loan(struct rota_link *link, uint32_t loan)
 {
 	link->borrowed--;
 	/* With no memory left to say so in, the block stays lent until this member leaves. */
@@ -134,16 +137,62 @@ void rota_link_return(struct rota_link *link, uint32_t loan)
 	rota_ring_publish(&link->returns_out);
 }
 
+void rota_link_return_kept(struct rota_link *link)
+{
+	if (link->kept.data)
+		return_loan(link, link->kept.loan);
+	link->kept.data = NULL;
+}
+
+void rota_link_return(struct rota_link *link, const struct rota_value *value)
+{
+	if (!value->capacity_bytes || value->capacity_bytes != link->sent_capacity_bytes ||
+	    link->shut) {
+		return_loan(link, value->loan);
+		return;
+	}
+	rota_link_return_kept(link);
+	link->kept.data = value->tensor.data;
+	link->kept.loan = value->loan;
+	link->kept.capacity_bytes = value->capacity_bytes;
+}
+
+struct rota_value *rota_link_make(struct rota_link *link, const struct rota_spec *spec,
+				  size_t size_bytes, struct rota_error *err)
+{
+	struct rota_store *store = link->store;
+
+	rota_store_tidy(store);
+	if (size_bytes <= ROTA_INLINE_BYTES || !link->kept.data ||
+	    size_bytes > link->kept.capacity_bytes ||
+	    rota_heap_class(size_bytes) != rota_heap_class(link->kept.capacity_bytes))
+		return rota_value_make(store, &store->arena.heap, spec, size_bytes, err);
+
+	struct rota_value *value = rota_value_make(store, NULL, spec, 0, err);
+
+	if (!value)
+		return NULL;
+	value->storage = ROTA_STORAGE_BORROWED;
+	value->lender = link;
+	value->loan = link->kept.loan;
+	value->capacity_bytes = link->kept.capacity_bytes;
+	value->tensor.data = link->kept.data;
+	value->tensor.size_bytes = size_bytes;
+	link->kept.data = NULL;
+	return value;
+}
+
 int rota_link_fail_claim(int rc, struct rota_error *err)
 {
 	return rota_fail_errno(err, -rc, "cannot reserve shared memory for one more message");
 }
 
-int rota_link_lend(struct rota_link *link, const struct rota_envelope *envelope,
-		   struct rota_value *value, struct rota_error *err)
+static int lend(struct rota_link *link, const struct rota_envelope *envelope,
+		struct rota_value *value, uint32_t capacity_bytes, struct rota_error *err)
 {
 	struct rota_reference reference = { .offset = value->block->offset,
-					    .size_bytes = value->tensor.size_bytes };
+					    .size_bytes = value->tensor.size_bytes,
+					    .capacity_bytes = capacity_bytes };
 	int rc = rota_ring_claim(&link->out);
 
 	if (!rc)
@@ -157,36 +206,67 @@ int rota_link_lend(struct rota_link *link, const struct rota_envelope *envelope,
 	return ROTA_OK;
 }
 
-int rota_link_lend_copy(struct rota_link *link, const struct rota_envelope *envelope,
-			const struct rota_tensor *tensor, struct rota_error *err)
+int rota_link_lend(struct rota_link *link, const struct rota_envelope *envelope,
+		   struct rota_value *value, struct rota_error *err)
 {
-	struct rota_store *store = link->store;
-	struct rota_value *copy = rota_value_copy(store, &store->arena.heap, tensor, err);
-
-	if (!copy)
-		return ROTA_RESOURCE_EXHAUSTED;
-
-	int rc = rota_link_lend(link, envelope, copy, err);
-
-	rota_value_drop(copy);
-	return rc;
+	return lend(link, envelope, value, 0, err);
 }
 
 int rota_link_send_back(struct rota_link *link, const struct rota_envelope *envelope,
 			struct rota_value *value, struct rota_error *err)
 {
-	static const struct rota_spec none;
-	const struct rota_reference reference = { .loan = value->loan };
+	const struct rota_reference reference = { .size_bytes = value->tensor.size_bytes,
+						  .loan = value->loan };
 	int rc = rota_ring_claim(&link->out);
 
-	if (!rc) {
-		rota_link_post(link, envelope, &none, ROTA_CARRIAGE_RETURNED, &reference,
-			       sizeof(reference));
-		link->borrowed--;
-		value->storage = ROTA_STORAGE_CONSTANT; /* so that it is not returned twice */
-	}
-	rota_value_drop(value);
-	return rc ? rota_link_fail_claim(rc, err) : ROTA_OK;
+	if (rc)
+		return rota_link_fail_claim(rc, err);
+	rota_link_post(link, envelope, &value->tensor.spec, ROTA_CARRIAGE_RETURNED, &reference,
+		       sizeof(reference));
+	link->borrowed--;
+	value->storage = ROTA_STORAGE_CONSTANT; /* so that it is not returned twice */
+	return ROTA_OK;
+}
+
+static bool can_send_back(const struct rota_link *link, const struct rota_value *value)
+{
+	return value->references == 1 && value->storage == ROTA_STORAGE_BORROWED &&
+	       value->lender == link && value->capacity_bytes;
+}
+
+/* @value is in the arena, or can be sent back. */
+static int part_with(struct rota_link *link, const struct rota_envelope *envelope,
+		     struct rota_value *value, struct rota_error *err)
+{
+	if (can_send_back(link, value))
+		return rota_link_send_back(link, envelope, value, err);
+	if (value->references > 1 || value->block->size_bytes > MOST_KEPT_BYTES)
+		return lend(link, envelope, value, 0, err);
+	link->sent_capacity_bytes = (uint32_t)value->block->size_bytes;
+	return lend(link, envelope, value, link->sent_capacity_bytes, err);
+}
+
+int rota_link_give_block(struct rota_link *link, const struct rota_envelope *envelope,
+			 struct rota_value *value, struct rota_error *err)
+{
+	if (can_send_back(link, value) || rota_value_is_in(value, &link->store->arena.heap))
+		return part_with(link, envelope, value, err);
+	return rota_link_send_copy(link, envelope, &value->tensor, err);
+}
+
+int rota_link_lend_copy(struct rota_link *link, const struct rota_envelope *envelope,
+			const struct rota_tensor *tensor, struct rota_error *err)
+{
+	struct rota_value *copy = rota_link_make(link, &tensor->spec, tensor->size_bytes, err);
+
+	if (!copy)
+		return ROTA_RESOURCE_EXHAUSTED;
+	memcpy(copy->tensor.data, tensor->data, tensor->size_bytes);
+
+	int rc = part_with(link, envelope, copy, err);
+
+	rota_value_drop(copy);
+	return rc;
 }
 
 int rota_link_send_error(struct rota_link *link, struct rota_envelope envelope,
@@ -215,28 +295,37 @@ static int borrow(struct rota_link *link, struct rota_value *value,
 		  const struct rota_reference *reference)
 {
 	void *data;
-	int rc = rota_arena_find(&link->view, reference->offset, reference->size_bytes, &data);
+	int rc = rota_arena_find(&link->view, reference->offset,
+				 ROTA_GREATER(reference->size_bytes, reference->capacity_bytes),
+				 &data);
 
 	if (rc)
 		return rc;
 	value->storage = ROTA_STORAGE_BORROWED;
 	value->lender = link;
 	value->loan = reference->loan;
+	value->capacity_bytes = reference->capacity_bytes;
 	value->tensor.data = data;
 	value->tensor.size_bytes = reference->size_bytes;
 	link->borrowed++;
-	rota_prefetch_to_read(data, ROTA_LESSER(reference->size_bytes, PREFETCHED_BYTES));
 	return 0;
 }
 
-/* Swaps *@value, which only has the envelope, for the one that was lent. */
-static int take_back(struct rota_link *link, struct rota_value **value, uint32_t loan)
+/* Swaps *@value, which has only the envelope and the spec, for the one that was lent. */
+static int take_back(struct rota_link *link, struct rota_value **value,
+		     const struct rota_reference *reference)
 {
-	struct rota_value *lent = rota_loans_close(&link->loans, loan);
+	struct rota_value *lent = rota_loans_close(&link->loans, reference->loan);
 
 	if (!lent)
 		return -EPROTO;
+	if (lent->references > 1 || reference->size_bytes > lent->block->size_bytes) {
+		rota_value_drop(lent);
+		return -EPROTO;
+	}
 	lent->envelope = (*value)->envelope;
+	lent->tensor.spec = (*value)->tensor.spec;
+	lent->tensor.size_bytes = reference->size_bytes;
 	rota_value_drop(*value);
 	*value = lent;
 	return 0;
@@ -253,12 +342,16 @@ struct rota_value *rota_link_take_reference(struct rota_link *link, struct rota_
 	if (carriage == ROTA_CARRIAGE_LENT)
 		rc = borrow(link, value, &reference);
 	else if (carriage == ROTA_CARRIAGE_RETURNED)
-		rc = take_back(link, &value, reference.loan);
+		rc = take_back(link, &value, &reference);
 	if (rc) {
 		rota_value_drop(value);
 		(void)rota_fail_errno(err, -rc, "cannot read a message");
 		return NULL;
 	}
+	/* A block that may be written is fetched for that, or each line would move twice. */
+	if (value->storage == ROTA_STORAGE_BLOCK || value->capacity_bytes)
+		rota_prefetch_to_write(value->tensor.data,
+				       ROTA_LESSER(value->tensor.size_bytes, PREFETCHED_BYTES));
 	rota_ring_pop(&link->in);
 	return value;
 }

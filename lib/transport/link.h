@@ -3,6 +3,10 @@
  * Returns have their own because nobody waits for them: they ring no doorbell, and the lender
  * reads them only when it is short of blocks or about to sleep.
  *
+ * Each time a cache line changes hands costs about the same, read or write. So where two members
+ * send each other tensors of one size, the borrower keeps the block that it has just read, fills
+ * it, and sends it back: one move for each line and message, instead of two.
+ *
  * A member's memory is one segment: a page for each seat, then its arena. Of two members, the
  * newer has their link, in the page of the other's seat, so no link is ever used twice.
  */
@@ -47,6 +51,12 @@ struct rota_link {
 	void *context;	 /* its user's */
 	size_t borrowed; /* values that point into the peer's arena */
 	struct rota_loans loans;
+	uint32_t sent_capacity_bytes; /* of the last block that went to the peer to keep */
+	struct {
+		void *data; /* NULL if there is none */
+		uint32_t loan;
+		uint32_t capacity_bytes;
+	} kept;
 	struct rota_ring_reader returns_in;
 	struct rota_ring_writer returns_out;
 	struct rota_arena_view view;
@@ -68,13 +78,20 @@ void rota_link_close(struct rota_link *link);
 void rota_link_collect(struct rota_link *link);
 
 /* Tells the peer that a value borrowed from it is no longer used. */
-void rota_link_return(struct rota_link *link, uint32_t loan);
+void rota_link_return(struct rota_link *link, const struct rota_value *value);
+
+/* Returns the block that it has kept for its next message, if there is one. */
+void rota_link_return_kept(struct rota_link *link);
+
+/* A value to fill and then pass to rota_link_give(). Sets @err if it returns NULL. */
+struct rota_value *rota_link_make(struct rota_link *link, const struct rota_spec *spec,
+				  size_t size_bytes, struct rota_error *err);
 
 /* Sends a reference to @value, which is in a block of the arena, and holds it until its return. */
 int rota_link_lend(struct rota_link *link, const struct rota_envelope *envelope,
 		   struct rota_value *value, struct rota_error *err);
 
-/* Gives the peer back a value that it lent, as the tensor of a message, and drops it. */
+/* Sends the peer a value that it lent, and ends the loan. The caller may then only drop it. */
 int rota_link_send_back(struct rota_link *link, const struct rota_envelope *envelope,
 			struct rota_value *value, struct rota_error *err);
 
@@ -87,6 +104,8 @@ int rota_value_error(const struct rota_value *value, struct rota_error *err);
 
 /* For the inline functions. */
 ROTA_COLD int rota_link_fail_claim(int rc, struct rota_error *err);
+int rota_link_give_block(struct rota_link *link, const struct rota_envelope *envelope,
+			 struct rota_value *value, struct rota_error *err);
 int rota_link_lend_copy(struct rota_link *link, const struct rota_envelope *envelope,
 			const struct rota_tensor *tensor, struct rota_error *err);
 struct rota_value *rota_link_take_reference(struct rota_link *link, struct rota_value *value,
@@ -158,6 +177,16 @@ static ROTA_ALWAYS_INLINE int rota_link_send(struct rota_link *link,
 {
 	if (value && rota_value_is_in(value, &link->store->arena.heap))
 		return rota_link_lend(link, envelope, value, err);
+	return rota_link_send_copy(link, envelope, value ? &value->tensor : NULL, err);
+}
+
+/* Likewise, where the caller drops its reference next, so that the peer may keep the block. */
+static ROTA_ALWAYS_INLINE int rota_link_give(struct rota_link *link,
+					     const struct rota_envelope *envelope,
+					     struct rota_value *value, struct rota_error *err)
+{
+	if (value && value->storage != ROTA_STORAGE_INLINE)
+		return rota_link_give_block(link, envelope, value, err);
 	return rota_link_send_copy(link, envelope, value ? &value->tensor : NULL, err);
 }
 

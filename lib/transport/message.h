@@ -72,7 +72,7 @@ struct rota_reference {
 	uint64_t offset;
 	uint64_t size_bytes;
 	uint32_t loan;
-	uint32_t unused;
+	uint32_t capacity_bytes; /* if not 0, the borrower may fill the block and send it back */
 };
 
 struct rota_message {

@@ -16,7 +16,6 @@
 enum rota_storage {
 	ROTA_STORAGE_INLINE,
 	ROTA_STORAGE_BLOCK,
-	/* The rest are read-only. */
 	ROTA_STORAGE_BORROWED, /* from a peer's arena */
 	ROTA_STORAGE_CONSTANT,
 };
@@ -32,6 +31,7 @@ struct rota_value {
 		struct rota_link *lender;
 	};
 	uint32_t loan;
+	uint32_t capacity_bytes;       /* of a borrowed block that it may fill and send back */
 	uint32_t sender;	       /* its holder's: a seat */
 	struct rota_envelope envelope; /* that it came in */
 	alignas(64) unsigned char bytes[ROTA_INLINE_BYTES];

@@ -86,6 +86,13 @@ ROTA_API int rota_send(struct rota_key *key, const struct rota_tensor *tensor,
 		       const struct rota_send_options *options, struct rota_error *err);
 
 /**
+ * Like rota_tensor_new(), for a tensor that will go to @key's destination. It may get memory that
+ * has just come from there, and so is in this core's cache. Sent anywhere else, it may be copied.
+ */
+ROTA_API int rota_tensor_for(struct rota_key *key, const struct rota_spec *spec,
+			     struct rota_tensor **out, struct rota_error *err);
+
+/**
  * Like rota_send(), for a tensor that this rank got from rota; on success it is no longer yours.
  * One from rota_tensor_new() is not copied, whatever its size.
  */

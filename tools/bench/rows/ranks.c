@@ -43,7 +43,7 @@ static const char *send_new(const struct bench_call *call, bool touched)
 	const struct rota_spec spec = spec_of(call);
 	struct rota_tensor *tensor;
 
-	if (rota_tensor_new(member->rank, &spec, &tensor, &member->err))
+	if (rota_tensor_for(member->from[call->side], &spec, &tensor, &member->err))
 		return member->err.message;
 	if (touched)
 		bench_produce(call, tensor->data);
