@@ -20,10 +20,6 @@ struct piece {
 	size_t size_bytes;
 };
 
-struct description {
-	char text[sizeof(struct rota_spec_text) + 16];
-};
-
 static const struct rota_envelope *address(struct rota_all_reduce *op, unsigned peer)
 {
 	if (op->targets)
@@ -142,15 +138,14 @@ static void drop_one_from_each(struct rota_all_reduce *op)
 	for_each_peer(peer, op->clique) rota_value_drop(rota_value_dequeue(&op->inboxes[peer]));
 }
 
-static struct description describe(const struct rota_envelope *envelope,
-				   const struct rota_tensor *tensor)
+struct rota_share_text rota_share_text(const struct rota_envelope *envelope,
+				       const struct rota_spec *spec)
 {
-	struct description out = { "a dead value" };
+	struct rota_share_text out = { "a dead value" };
 
-	if (tensor && tensor->spec.dtype)
+	if (spec && spec->dtype)
 		snprintf(out.text, sizeof(out.text), "the %s of %s",
-			 rota_reduction_names[reduction_in(envelope)],
-			 rota_spec_text(&tensor->spec).text);
+			 rota_reduction_names[reduction_in(envelope)], rota_spec_text(spec).text);
 	return out;
 }
 
@@ -167,8 +162,8 @@ static ROTA_COLD int fail_disagreement(const struct rota_all_reduce *op, unsigne
 	if (theirs->envelope.flags & ROTA_FLAG_FAILED)
 		return rota_value_error(theirs, err);
 	return rota_fail(err, ROTA_INVALID_ARGUMENT, "all-reduce has %s here, but %s on %s",
-			 describe(&op->envelope, op->in).text,
-			 describe(&theirs->envelope, &theirs->tensor).text,
+			 rota_share_text(&op->envelope, op->in ? &op->in->spec : NULL).text,
+			 rota_share_text(&theirs->envelope, &theirs->tensor.spec).text,
 			 name_of(op->clique, peer).text);
 }
 

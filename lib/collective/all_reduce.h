@@ -12,6 +12,7 @@
 #ifndef ROTA_COLLECTIVE_ALL_REDUCE_H
 #define ROTA_COLLECTIVE_ALL_REDUCE_H
 
+#include "base/spec.h"
 #include "ops/reduce.h"
 #include "transport/link.h"
 
@@ -21,6 +22,7 @@ struct rota_clique {
 	struct rota_link **links; /* by rank; NULL at its own */
 	struct rota_store *store;
 	const struct rota_board *board;
+	struct rota_device_clique *on_device; /* for GPUs, which reduce without the links */
 };
 
 struct rota_all_reduce {
@@ -46,6 +48,14 @@ static inline uint8_t rota_reduction_flags(enum rota_reduction reduction)
 {
 	return (uint8_t)(reduction << ROTA_FLAG_REDUCTION_SHIFT);
 }
+
+struct rota_share_text {
+	char text[sizeof(struct rota_spec_text) + 32];
+};
+
+/* What one rank brings, such as "the sum of float32[2]". Without a type it is dead. */
+struct rota_share_text rota_share_text(const struct rota_envelope *envelope,
+				       const struct rota_spec *spec);
 
 /* Sends the first messages. After a failure the ranks are out of step. */
 int rota_all_reduce_begin(struct rota_all_reduce *op, struct rota_error *err);

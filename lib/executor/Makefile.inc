@@ -1,5 +1,8 @@
 libcore_la_SOURCES += \
 	lib/executor/compute.c \
+	lib/executor/device_nodes.c \
+	lib/executor/device_queue.c lib/executor/device_queue.h \
+	lib/executor/device_reduce.c \
 	lib/executor/executor.c lib/executor/executor.h \
 	lib/executor/gathering.c \
 	lib/executor/loop.c lib/executor/loop.h \

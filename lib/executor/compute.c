@@ -11,6 +11,8 @@ struct rota_heap *rota_output_heap(const struct rota_step *step, const struct ro
 {
 	struct rota_store *store = step->program->store;
 
+	if (step->program->device_heap && !(node->allocation & ROTA_ALLOCATION_ON_HOST))
+		return step->program->device_heap;
 	return node->allocation & ROTA_ALLOCATION_SHARED ? &store->arena.heap
 							 : &store->private_heap;
 }
@@ -39,6 +41,8 @@ struct rota_value *rota_output_for(struct rota_step *step, const struct rota_pla
 	}
 	if (rota_spec_check(spec, &size_bytes, err))
 		return NULL;
+	if (heap == step->program->device_heap)
+		return rota_value_in_block(step->program->store, heap, spec, size_bytes, err);
 	return rota_value_make(step->program->store, heap, spec, size_bytes, err);
 }
 

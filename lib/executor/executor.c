@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/spec.h"
+#include "executor/device_queue.h"
 #include "executor/loop.h"
 
 enum {
@@ -189,13 +190,21 @@ static void route(struct rota_executor *executor, const struct rota_link *from,
 		rota_value_drop(value);
 }
 
+/* The sequencer's messages outlive their steps. */
+static int handle_other(struct rota_executor *executor, const struct rota_link *from,
+			struct rota_value *value, struct rota_error *err)
+{
+	if (executor->device_queue && !is_client(executor, from->peer.seat))
+		return rota_device_queue_hear(executor->device_queue, from->peer.seat, value, err);
+	rota_value_drop(value);
+	return rota_fail(err, ROTA_INTERNAL, "a message does not fit the plan");
+}
+
 static int handle_message(void *context, struct rota_link *from, struct rota_value *value,
 			  struct rota_error *err)
 {
-	if (rota_unlikely(!makes_sense(context, from, value))) {
-		rota_value_drop(value);
-		return rota_fail(err, ROTA_INTERNAL, "a message does not fit the plan");
-	}
+	if (rota_unlikely(!makes_sense(context, from, value)))
+		return handle_other(context, from, value, err);
 	route(context, from, value);
 	return ROTA_OK;
 }

@@ -23,6 +23,7 @@ struct rota_executor {
 	struct rota_list steps;
 	size_t steps_made;
 	struct rota_device *device;
+	struct rota_device_queue *device_queue; /* NULL if the device has host memory */
 	struct rota_value_queue early; /* messages about clients that have not been introduced */
 	struct rota_program *programs[ROTA_MAX_GRAPHS];
 };

@@ -13,6 +13,14 @@ const struct rota_plan_detail *rota_program_detail(const struct rota_program *pr
 	       node;
 }
 
+const struct rota_clique *rota_program_clique(const struct rota_program *program, uint32_t node)
+{
+	const struct rota_plan_instance *instances =
+		rota_plan_items(program->plan, program->plan->instances);
+
+	return &program->cliques[instances[program->nodes[node].collective.instance].clique];
+}
+
 void rota_program_locate(const struct rota_program *program, uint32_t node, struct rota_error *err)
 {
 	const struct rota_plan *plan = program->plan;

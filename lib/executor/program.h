@@ -15,6 +15,7 @@ enum rota_action {
 	ROTA_ACTION_SMALL_UNARY, /* a kernel whose tensors are all inline, and of fixed shapes */
 	ROTA_ACTION_SMALL_BINARY,
 	ROTA_ACTION_KERNEL,
+	ROTA_ACTION_ON_DEVICE, /* a kernel or a copy that is queued, and completes later */
 	ROTA_ACTION_CONST,
 	ROTA_ACTION_FORWARD, /* its input, if it has one */
 	ROTA_ACTION_SWITCH,
@@ -22,6 +23,7 @@ enum rota_action {
 	ROTA_ACTION_SEND,
 	ROTA_ACTION_RECV,
 	ROTA_ACTION_ALL_REDUCE,
+	ROTA_ACTION_REDUCE_ON_DEVICE,
 	ROTA_ACTION_MERGE,
 	ROTA_ACTION_TRIGGER,
 	ROTA_ACTION_ENTER,
@@ -61,6 +63,7 @@ struct rota_program {
 	uint32_t send_count;
 	struct rota_step *spare_steps;
 	struct rota_gathering *spare_gatherings;
+	struct rota_heap *device_heap; /* NULL if the device has host memory */
 	struct rota_frame root;
 	struct rota_frame *frames;
 	struct rota_clique *cliques;		   /* of size 0 where it is no member */
@@ -76,6 +79,9 @@ void rota_program_free(struct rota_program *program);
 
 const struct rota_plan_detail *rota_program_detail(const struct rota_program *program,
 						   uint32_t node);
+
+/* The clique of a collective node. */
+const struct rota_clique *rota_program_clique(const struct rota_program *program, uint32_t node);
 
 /* Puts where @node is, such as "graph.yaml:7: Mod 'm' on CPU:1: ", before the message. */
 ROTA_COLD void rota_program_locate(const struct rota_program *program, uint32_t node,

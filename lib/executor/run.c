@@ -289,6 +289,12 @@ static ROTA_ALWAYS_INLINE int run_node(struct rota_step *step, struct visit visi
 	case ROTA_ACTION_ALL_REDUCE:
 		*heavy = true;
 		return rota_step_reduce(step, visit.firing, take_if_live(visit), err);
+	case ROTA_ACTION_ON_DEVICE:
+		*heavy = true;
+		return rota_step_run_on_device(step, visit.firing, err);
+	case ROTA_ACTION_REDUCE_ON_DEVICE:
+		*heavy = true;
+		return rota_step_reduce_on_device(step, visit.firing, take_if_live(visit), err);
 	case ROTA_ACTION_EMIT:
 		return rota_step_emit(step, visit.firing, err);
 	default:

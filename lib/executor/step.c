@@ -80,6 +80,7 @@ static struct rota_step *spare_step(struct rota_executor *executor, struct rota_
 	step->envelope.kind = ROTA_MESSAGE_EDGE;
 	step->envelope.plan = program->number;
 	step->expiry.expired = expire;
+	rota_list_init(&step->device_waits);
 	executor->steps_made++;
 	program->spare_steps = step;
 	return step;
@@ -137,6 +138,8 @@ static void recycle(struct rota_step *step)
 
 void rota_step_forget(struct rota_step *step)
 {
+	if (!rota_list_empty(&step->device_waits))
+		rota_step_leave_device(step);
 	rota_loops_discard(step, step->root);
 	rota_iteration_free(step, &step->program->root, step->root);
 	clear_table(step);

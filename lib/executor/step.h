@@ -59,6 +59,8 @@ struct rota_step {
 	ROTA_ARRAY(struct rota_firing) held_emits;
 	struct rota_timer expiry;
 	struct rota_list place; /* in the executor's steps */
+	struct rota_list device_waits;
+	struct rota_device_wait *fence; /* the one behind all the work that it has queued */
 	struct rota_step *next_spare;
 };
 
@@ -134,6 +136,18 @@ int rota_step_gather(struct rota_step *step, const struct rota_link *from, struc
 		     struct rota_error *err);
 void rota_gathering_free(struct rota_program *program, struct rota_gathering *gathering);
 void rota_gathering_free_spares(struct rota_program *program);
+
+/* device_nodes.c, device_reduce.c and device_queue.c: for a device with memory of its own. */
+
+int rota_step_run_on_device(struct rota_step *step, struct rota_firing firing,
+			    struct rota_error *err);
+
+/* Takes over @value, which is NULL if it is dead. */
+int rota_step_reduce_on_device(struct rota_step *step, struct rota_firing firing,
+			       struct rota_value *value, struct rota_error *err);
+
+/* For a step that ends early. What it has queued runs on without it. */
+void rota_step_leave_device(struct rota_step *step);
 
 /* stream.c */
 

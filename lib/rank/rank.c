@@ -84,8 +84,9 @@ int rota_rank_join(const char *job, unsigned index, int64_t timeout_ns, struct r
 	struct rota_endpoint *endpoint = rank->endpoint;
 
 	rota_rendezvous_init(&rank->rendezvous, endpoint);
-	rank->clique = (struct rota_clique){ endpoint->board->device_count, index,
-					     endpoint->by_seat, &endpoint->store, endpoint->board };
+	rank->clique =
+		(struct rota_clique){ endpoint->board->device_count, index, endpoint->by_seat,
+				      &endpoint->store, .board = endpoint->board };
 	rc = rota_placement_apply(&endpoint->board->placements[index], err);
 	if (rc)
 		rota_rank_leave(rank);

@@ -10,17 +10,24 @@
 #define TOLD_GONE UINT32_MAX
 
 /* False if it has to wait. A member that has hung up is dealt with when its socket is read. */
-static bool send_packet(struct rota_member *member, enum rota_packet_kind kind, uint32_t seat,
-			uint32_t incarnation, const struct rota_fds *fds)
+static bool deliver(struct rota_member *member, struct rota_packet *packet,
+		    const struct rota_fds *fds)
 {
-	struct rota_packet packet = { .kind = kind, .seat = seat, .incarnation = incarnation };
-	int rc = rota_control_send(member->socket.fd, &packet, fds);
+	int rc = rota_control_send(member->socket.fd, packet, fds);
 
 	if (rc == 0)
 		rota_seat_draw_attention(&member->supervisor->board->seats[member->seat]);
 	else if (rc != -EPIPE && rc != -ECONNRESET)
 		rota_supervisor_retry_soon(member->supervisor);
 	return rc == 0;
+}
+
+static bool send_packet(struct rota_member *member, enum rota_packet_kind kind, uint32_t seat,
+			uint32_t incarnation, const struct rota_fds *fds)
+{
+	struct rota_packet packet = { .kind = kind, .seat = seat, .incarnation = incarnation };
+
+	return deliver(member, &packet, fds);
 }
 
 static bool talks_to(const struct rota_member *member, uint32_t seat)
@@ -58,6 +65,21 @@ static bool report_departure(struct rota_member *member, uint32_t seat)
 	return true;
 }
 
+static bool pass_on_offer(struct rota_member *member, uint32_t seat)
+{
+	struct rota_member *peer = member->supervisor->seated[seat];
+
+	if (!member->is_worker || !peer || !rota_device_set_has(&peer->unoffered, member->seat))
+		return true;
+
+	struct rota_packet packet = { .kind = ROTA_PACKET_CLIQUE, .offer = peer->offer };
+
+	if (!deliver(member, &packet, NULL))
+		return false;
+	rota_device_set_remove(&peer->unoffered, member->seat);
+	return true;
+}
+
 static bool complete(struct rota_member *member)
 {
 	for (uint32_t seat = 0; seat < member->supervisor->board->device_count; seat++)
@@ -80,7 +102,8 @@ void rota_member_tell(struct rota_member *member)
 	if (!member->complete)
 		return;
 	for (uint32_t seat = 0; seat < atomic_load(&supervisor->board->seats_used); seat++)
-		if (!report_departure(member, seat) || !introduce(member, seat))
+		if (!report_departure(member, seat) || !introduce(member, seat) ||
+		    !pass_on_offer(member, seat))
 			return;
 }
 

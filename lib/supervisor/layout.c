@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "collective/roster.h"
 #include "executor/neighbours.h"
 #include "supervisor/supervisor.h"
 #include "transport/waiting.h"
@@ -46,6 +47,19 @@ static void add_links(struct rota_supervisor *supervisor, const struct rota_plan
 	}
 }
 
+static void add_sequencer_links(struct rota_supervisor *supervisor,
+				const struct rota_plan *const *plans, unsigned plan_count)
+{
+	struct rota_device_set members;
+	unsigned sequencer =
+		rota_roster_find_sequencer(supervisor->board, plans, plan_count, &members);
+
+	for (unsigned seat = sequencer + 1; seat < supervisor->board->device_count; seat++)
+		if (rota_device_set_has(&members, seat))
+			supervisor->talks[seat][sequencer] = supervisor->talks[sequencer][seat] =
+				true;
+}
+
 static int add_plans(struct rota_supervisor *supervisor, struct rota_error *err)
 {
 	const struct rota_plan *plans[ROTA_MAX_GRAPHS] = { 0 };
@@ -63,6 +77,8 @@ static int add_plans(struct rota_supervisor *supervisor, struct rota_error *err)
 					       "two graphs are called '%s'",
 					       rota_plan_text(plans[i], plans[i]->name));
 	}
+	if (!rc)
+		add_sequencer_links(supervisor, plans, count);
 	for (unsigned i = 0; i < count; i++) {
 		if (!rc)
 			add_links(supervisor, plans[i]);

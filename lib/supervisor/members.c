@@ -153,6 +153,11 @@ static void hear_worker(struct rota_member *worker, struct rota_packet *packet)
 		fail_for_worker(worker, &packet->error);
 	} else if (packet->kind == ROTA_PACKET_FAILED) {
 		cut_off(supervisor, packet);
+	} else if (packet->kind == ROTA_PACKET_CLIQUE) {
+		worker->offer = packet->offer;
+		worker->unoffered = packet->offer.members;
+		rota_device_set_remove(&worker->unoffered, worker->seat);
+		rota_supervisor_tell_devices(supervisor);
 	} else if (packet->kind == ROTA_PACKET_READY && !worker->ready) {
 		worker->ready = true;
 		if (++supervisor->workers_ready == supervisor->board->device_count)

@@ -26,8 +26,10 @@ struct rota_member {
 	bool welcomed;
 	bool complete;
 	bool ready;
-	bool gone;		       /* a device stays, so that all it has sent can be read */
-	uint32_t told[ROTA_MAX_SEATS]; /* who it believes to be in each seat */
+	bool gone;			  /* a device stays, so that all it has sent can be read */
+	struct rota_clique_offer offer;	  /* a worker's latest */
+	struct rota_device_set unoffered; /* the members that have yet to be sent it */
+	uint32_t told[ROTA_MAX_SEATS];	  /* who it believes to be in each seat */
 };
 
 struct rota_supervisor {

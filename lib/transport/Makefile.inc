@@ -1,6 +1,7 @@
 libcore_la_SOURCES += \
 	lib/transport/board.c lib/transport/board.h \
 	lib/transport/control.c lib/transport/control.h \
+	lib/transport/device_set.h \
 	lib/transport/endpoint.c lib/transport/endpoint.h \
 	lib/transport/link.c lib/transport/link.h \
 	lib/transport/message.h \

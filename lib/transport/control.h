@@ -11,6 +11,7 @@
 #include <rota/job.h>
 
 #include "device/device.h"
+#include "transport/device_set.h"
 
 enum {
 	ROTA_PACKET_MAX_FDS = ROTA_MAX_GRAPHS + 1,
@@ -21,6 +22,7 @@ enum rota_packet_kind {
 	/* In either direction. */
 	ROTA_PACKET_FAILED = 1, /* with the error; a worker may blame the client in the seat */
 	ROTA_PACKET_READY,	/* a worker, or the whole job, can take requests */
+	ROTA_PACKET_CLIQUE, /* an offer from a clique's rank 0, passed on to its other members */
 	/* To the supervisor. */
 	ROTA_PACKET_START, /* from the job's owner, with the plans */
 	ROTA_PACKET_HELLO, /* with the member's memory and eventfd; a rank names its seat */
@@ -33,6 +35,12 @@ enum rota_packet_kind {
 
 #define ROTA_ANY_SEAT UINT32_MAX
 
+/* A worker makes no other until this clique has formed. */
+struct rota_clique_offer {
+	struct rota_device_set members;
+	uint8_t id[ROTA_CLIQUE_ID_BYTES];
+};
+
 struct rota_packet {
 	uint32_t version; /* first in every release, and set by rota_control_send() */
 	uint32_t kind;
@@ -40,6 +48,7 @@ struct rota_packet {
 	uint32_t incarnation;
 	union {
 		struct rota_error error;
+		struct rota_clique_offer offer;
 		struct {
 			uint32_t rank_count;
 			char name[ROTA_MAX_JOB_NAME + 1];

@@ -60,6 +60,7 @@ static void destroy(struct rota_store *store)
 	close_if_open(endpoint->self.bell_fd);
 	free(endpoint->links.items);
 	free(endpoint->retired.items);
+	free(endpoint->offers.items);
 	free(endpoint);
 }
 
@@ -212,6 +213,11 @@ static void handle_packet(struct rota_endpoint *endpoint, const struct rota_pack
 		endpoint->introduced[packet->seat] = packet->incarnation;
 		if (add_link(endpoint, packet, fds, &err))
 			blame_seat(endpoint, packet->seat, packet->incarnation, &err);
+	} else if (packet->kind == ROTA_PACKET_CLIQUE) {
+		if (!rota_array_push(&endpoint->offers, packet->offer)) {
+			(void)rota_fail_memory(&err);
+			rota_endpoint_fail(endpoint, &err);
+		}
 	} else if (packet->kind == ROTA_PACKET_COMPLETE) {
 		endpoint->complete = true;
 	} else if (packet->kind == ROTA_PACKET_GONE && endpoint->by_seat[packet->seat]) {

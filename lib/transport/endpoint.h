@@ -52,6 +52,7 @@ struct rota_endpoint {
 	bool owns_socket;
 	bool complete;				/* all its devices have been introduced */
 	ROTA_ARRAY(struct rota_link *) retired; /* gone, but values may be borrowed from them */
+	ROTA_ARRAY(struct rota_clique_offer) offers; /* that it has not taken up yet */
 	unsigned plan_count;
 	const struct rota_plan *plans[ROTA_MAX_GRAPHS];
 	struct rota_link *by_seat[ROTA_MAX_SEATS];

@@ -23,6 +23,10 @@ enum rota_message_kind {
 	ROTA_MESSAGE_REPORT,	    /* to it: the step has ended on this worker */
 	/* Of steps, where the target is the receiver's node, and of ranks. */
 	ROTA_MESSAGE_COLLECTIVE,
+	/* Of GPU workers and their sequencer. The target of the first two is an instance. */
+	ROTA_MESSAGE_VOTE,
+	ROTA_MESSAGE_WITHDRAWAL,
+	ROTA_MESSAGE_VERDICT, /* launch, unless it is flagged as dead or failed */
 	/* Of ranks. The target is the sender's number for a key. */
 	ROTA_MESSAGE_KEYED,
 	ROTA_MESSAGE_DEFINE_KEY, /* with the text that the number stands for from now on */

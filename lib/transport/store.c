@@ -111,6 +111,13 @@ static struct rota_value *describe(struct rota_store *store, const struct rota_s
 	return value;
 }
 
+static const char *kind_of(const struct rota_store *store, const struct rota_heap *heap)
+{
+	if (heap == &store->private_heap)
+		return "";
+	return heap == &store->arena.heap ? "shared " : "device ";
+}
+
 struct rota_value *rota_value_in_block(struct rota_store *store, struct rota_heap *heap,
 				       const struct rota_spec *spec, size_t size_bytes,
 				       struct rota_error *err)
@@ -121,8 +128,7 @@ struct rota_value *rota_value_in_block(struct rota_store *store, struct rota_hea
 	if (rc) {
 		rota_value_drop(value);
 		(void)rota_fail_errno(err, -rc, "cannot reserve %zu bytes of %smemory for %s",
-				      size_bytes, heap == &store->arena.heap ? "shared " : "",
-				      rota_spec_text(spec).text);
+				      size_bytes, kind_of(store, heap), rota_spec_text(spec).text);
 		return NULL;
 	}
 	if (value) {

@@ -1,17 +1,22 @@
 #include "worker/worker.h"
 
 #include "executor/executor.h"
+#include "worker/gpu.h"
 
 static void schedule(struct rota_executor *executor)
 {
 	struct rota_endpoint *endpoint = executor->endpoint;
+	struct rota_device_queue *gpu = executor->device_queue;
 	struct rota_wait wait = ROTA_WAIT_UNTIL(ROTA_NEVER);
 
 	endpoint->waiter.may_move = true;
 	while (rota_endpoint_check(endpoint, NULL) == ROTA_OK) {
 		bool progressed = rota_executor_receive(executor);
 
-		progressed |= rota_executor_run(executor);
+		if (!gpu || rota_device_queue_has_room(gpu))
+			progressed |= rota_executor_run(executor);
+		if (gpu)
+			progressed |= rota_device_queue_poll(gpu);
 		progressed |= rota_reactor_poll(endpoint->reactor);
 		rota_outbox_flush(&endpoint->outbox);
 		rota_endpoint_go_on(endpoint, &wait, progressed);
@@ -22,8 +27,13 @@ static int run_on_device(struct rota_executor *executor, struct rota_endpoint *e
 			 struct rota_device *device, struct rota_error *err)
 {
 	struct rota_packet ready = { .kind = ROTA_PACKET_READY };
+	struct rota_device_queue gpu;
 	int rc = rota_executor_init(executor, endpoint, device, err);
 
+	if (!rc && !device->ops->host_memory) {
+		rota_device_queue_init(&gpu, executor);
+		rc = rota_worker_start_gpu(&gpu, err);
+	}
 	if (!rc) {
 		int sent = rota_control_send(endpoint->socket.fd, &ready, NULL);
 
@@ -35,6 +45,8 @@ static int run_on_device(struct rota_executor *executor, struct rota_endpoint *e
 	if (!rc && rota_board_failure(endpoint->board, NULL) == ROTA_OK)
 		rc = rota_fail_as(err, &endpoint->failure);
 	rota_executor_deinit(executor);
+	if (executor->device_queue)
+		rota_device_queue_deinit(&gpu);
 	return rc;
 }
 
@@ -54,6 +66,9 @@ static int run_in_seat(struct rota_executor *executor, struct rota_endpoint *end
 	if (rc)
 		return rc;
 	rc = run_on_device(executor, endpoint, device, err);
+	/* Closing a GPU breaks its cliques, and the job must hear the cause before the effects. */
+	if (rc && !ops->host_memory)
+		rota_control_send_error(endpoint->socket.fd, ROTA_ANY_SEAT, 0, err);
 	ops->close(device);
 	return rc;
 }

@@ -1,0 +1,44 @@
+/*
+ * One order for a job's GPU collectives, without which NCCL deadlocks.
+ *
+ * A member whose collective is ready sends the sequencer a vote. Once every member has, the
+ * sequencer sends each a verdict. Links keep order, so all members launch in the sequencer's.
+ *
+ * Every vote gets exactly one verdict. A member may ask to withdraw its vote, but keeps its buffers
+ * until then: if the collective has been ordered already, it launches everywhere.
+ */
+#ifndef ROTA_COLLECTIVE_SEQUENCER_H
+#define ROTA_COLLECTIVE_SEQUENCER_H
+
+#include "executor/table.h"
+#include "transport/endpoint.h"
+
+/* The tensor of a vote. Its envelope has the step, the tag, the reduction and the deadness. */
+struct rota_vote {
+	struct rota_spec spec; /* zeroed if it is dead */
+	uint32_t ticket;       /* the member's; it comes back as the target of the verdict */
+	uint32_t unused;
+};
+
+/* Every GPU worker has one, to reach the sequencer by. Only the sequencer's holds votes. */
+struct rota_sequencer {
+	struct rota_endpoint *endpoint;
+	unsigned seat;
+	/* What the sequencer's worker sends itself, so that no call comes back into its caller. */
+	struct rota_value_queue loopback;
+	struct rota_table ballots; /* each item is a chain of votes */
+};
+
+void rota_sequencer_init(struct rota_sequencer *sequencer, struct rota_endpoint *endpoint);
+void rota_sequencer_deinit(struct rota_sequencer *sequencer);
+
+/* The target of @envelope is the instance. If these cannot be sent, the endpoint fails. */
+void rota_sequencer_vote(struct rota_sequencer *sequencer, struct rota_envelope envelope,
+			 const struct rota_vote *vote);
+void rota_sequencer_withdraw(struct rota_sequencer *sequencer, struct rota_envelope envelope);
+
+/* Takes over a vote or a withdrawal, whose sender is set. Fails if it makes no sense. */
+int rota_sequencer_hear(struct rota_sequencer *sequencer, struct rota_value *message,
+			struct rota_error *err);
+
+#endif

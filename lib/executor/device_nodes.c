@@ -1,0 +1,155 @@
+/* Kernels, copies and constants on a device with memory of its own. */
+#include <stdlib.h>
+
+#include "base/spec.h"
+#include "executor/device_queue.h"
+#include "executor/spread.h"
+
+/* Not from the pool, whose size classes would waste up to a fifth of the memory for weights. */
+static int upload(struct rota_device_queue *queue, const struct rota_tensor *tensor, void **out,
+		  struct rota_error *err)
+{
+	struct rota_device *device = queue->device;
+
+	if (!rota_array_reserve(&queue->constants, 1))
+		return rota_fail_memory(err);
+	*out = device->ops->allocate(device, tensor->size_bytes);
+	if (!*out)
+		return rota_fail(err, ROTA_RESOURCE_EXHAUSTED,
+				 "cannot reserve %zu bytes of device memory for %s",
+				 tensor->size_bytes, rota_spec_text(&tensor->spec).text);
+	queue->constants.items[queue->constants.count++] = *out;
+
+	int rc = device->ops->copy(device, ROTA_COPY_TO_DEVICE, *out, tensor->data,
+				   tensor->size_bytes, err);
+
+	return rc ? rc : rota_device_queue_note_work(queue, NULL, err);
+}
+
+/* @uploaded has the device's copy, so far, of each constant of the plan. */
+static int bind_constant(struct rota_device_queue *queue, struct rota_program *program,
+			 uint32_t index, void **uploaded, struct rota_error *err)
+{
+	struct rota_tensor *tensor = &program->bindings[index].constant->tensor;
+	void **copy = &uploaded[program->nodes[index].constant.index];
+	int rc = *copy ? ROTA_OK : upload(queue, tensor, copy, err);
+
+	if (!rc)
+		tensor->data = *copy;
+	return rc;
+}
+
+static int bind_all_reduce(const struct rota_device_queue *queue, struct rota_program *program,
+			   uint32_t index, struct rota_error *err)
+{
+	const enum rota_dtype dtype = program->specs[program->nodes[index].spec].dtype;
+
+	if (!queue->device->ops->can_reduce(dtype))
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "GPUs cannot reduce %s; Cast it to a wider type first",
+				 rota_dtype_name(dtype));
+	program->bindings[index].action = rota_program_clique(program, index)->size > 1
+						  ? ROTA_ACTION_REDUCE_ON_DEVICE
+						  : ROTA_ACTION_FORWARD;
+	return ROTA_OK;
+}
+
+int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_program *program,
+			   struct rota_error *err)
+{
+	void **uploaded = calloc(program->plan->constants.count + 1, sizeof(*uploaded));
+	int rc = uploaded ? ROTA_OK : rota_fail_memory(err);
+
+	program->device_heap = &queue->heap;
+	for (uint32_t i = 0; !rc && i < program->partition->nodes.count; i++) {
+		const struct rota_plan_node *node = &program->nodes[i];
+
+		if (node->op >= ROTA_OP_FIRST_KERNEL || node->op == ROTA_OP_TO_DEVICE ||
+		    node->op == ROTA_OP_TO_HOST)
+			program->bindings[i].action = ROTA_ACTION_ON_DEVICE;
+		else if (node->op == ROTA_OP_ALL_REDUCE)
+			rc = bind_all_reduce(queue, program, i, err);
+		else if (node->op == ROTA_OP_CONST && !(node->allocation & ROTA_ALLOCATION_ON_HOST))
+			rc = bind_constant(queue, program, i, uploaded, err);
+		if (rc)
+			rota_program_locate(program, i, err);
+	}
+	free(uploaded);
+	return rc;
+}
+
+static int copy_to_device(struct rota_step *step, struct rota_value **input,
+			  struct rota_value **out, struct rota_error *err)
+{
+	struct rota_device_queue *queue = step->executor->device_queue;
+	const struct rota_tensor *from = &(*input)->tensor;
+
+	*out = rota_value_in_block(step->program->store, &queue->heap, &from->spec,
+				   from->size_bytes, err);
+
+	struct rota_device_wait *wait =
+		*out ? rota_device_wait_new(queue, ROTA_WAIT_SOURCE, NULL, err) : NULL;
+
+	if (!wait)
+		return rota_never_ok(err->code);
+	wait->input = rota_take_slot(input);
+	return queue->device->ops->copy(queue->device, ROTA_COPY_TO_DEVICE, (*out)->tensor.data,
+					from->data, from->size_bytes, err);
+}
+
+static int copy_to_host(struct rota_step *step, struct rota_firing firing,
+			const struct rota_tensor *from, struct rota_error *err)
+{
+	struct rota_device_queue *queue = step->executor->device_queue;
+	struct rota_heap *heap = rota_output_heap(step, &step->program->nodes[firing.node]);
+	struct rota_device_wait *wait =
+		rota_device_wait_new(queue, ROTA_WAIT_DESTINATION, step, err);
+
+	if (!wait)
+		return ROTA_RESOURCE_EXHAUSTED;
+	wait->firing = firing;
+	wait->output =
+		rota_value_make(step->program->store, heap, &from->spec, from->size_bytes, err);
+	if (!wait->output)
+		return rota_never_ok(err->code);
+
+	int rc = queue->device->ops->copy(queue->device, ROTA_COPY_TO_HOST,
+					  wait->output->tensor.data, from->data, from->size_bytes,
+					  err);
+
+	if (!rc)
+		rota_device_queue_mark(queue);
+	return rc;
+}
+
+int rota_step_run_on_device(struct rota_step *step, struct rota_firing firing,
+			    struct rota_error *err)
+{
+	struct rota_device_queue *queue = step->executor->device_queue;
+	const struct rota_plan_node *node = &step->program->nodes[firing.node];
+	struct rota_value **inputs = &firing.iteration->slots[node->first_slot];
+	struct rota_value *output = NULL;
+	bool heavy;
+	int rc;
+
+	/* The call may wait for a collective whose other members have not been woken. */
+	rota_outbox_flush(&step->executor->endpoint->outbox);
+	if (node->op == ROTA_OP_TO_HOST)
+		rc = copy_to_host(step, firing, &inputs[0]->tensor, err);
+	else if (node->op == ROTA_OP_TO_DEVICE)
+		rc = copy_to_device(step, inputs, &output, err);
+	else
+		rc = rota_step_compute(step, firing.node, inputs, &output, &heavy, err);
+	if (!rc && output)
+		rc = rota_device_queue_note_work(queue, step, err);
+	for (unsigned i = 0; i < node->input_count; i++)
+		rota_drop_if_any(rota_take_slot(&inputs[i]));
+	if (rc) {
+		rota_drop_if_any(output);
+		return rota_device_queue_explain(queue, rc, err);
+	}
+	if (!output) /* ToHost, which its mark completes */
+		return ROTA_OK;
+	step->awaited++;
+	return rota_step_complete(step, firing, output, false, err);
+}

@@ -1,0 +1,281 @@
+#include "executor/device_queue.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "executor/spread.h"
+
+/* A device that is lost may never ring. */
+#define LONGEST_SLEEP_NS (10 * ROTA_MS)
+
+/* A worker polls after each launch, so these keep it within 512 of the device. */
+enum {
+	MOST_POLLS_UNMARKED = 16,
+	MOST_MARKS_AHEAD = 32,
+};
+
+static int fill_block(struct rota_heap *heap, struct rota_block *block)
+{
+	struct rota_device *device =
+		rota_container_of(heap, struct rota_device_queue, heap)->device;
+
+	block->data = device->ops->allocate(device, block->size_bytes);
+	return block->data ? 0 : -ENOMEM;
+}
+
+static void drain_block(struct rota_heap *heap, struct rota_block *block)
+{
+	struct rota_device *device =
+		rota_container_of(heap, struct rota_device_queue, heap)->device;
+
+	device->ops->free(device, block->data);
+}
+
+static ROTA_COLD void lose_device(struct rota_device_queue *queue, struct rota_error *cause)
+{
+	struct rota_endpoint *endpoint = queue->executor->endpoint;
+
+	rota_error_prefix(cause, "%s is lost: ",
+			  rota_device_text(endpoint->board->devices[endpoint->self.seat]).text);
+	cause->code = ROTA_UNAVAILABLE;
+	rota_endpoint_fail(endpoint, cause);
+}
+
+static void before_sleep(struct rota_endpoint *endpoint, int64_t *wake_ns)
+{
+	struct rota_device_queue *queue = ((struct rota_executor *)endpoint->context)->device_queue;
+	struct rota_error err;
+
+	if (rota_device_queue_is_idle(queue))
+		return;
+	if (queue->wakes_at != queue->last_mark &&
+	    queue->device->ops->wake_when_done(queue->device, endpoint->self.bell_fd, &err))
+		lose_device(queue, &err);
+	queue->wakes_at = queue->last_mark;
+
+	const int64_t look_ns = rota_now_ns() + LONGEST_SLEEP_NS;
+
+	*wake_ns = ROTA_LESSER(*wake_ns, look_ns);
+}
+
+void rota_device_queue_init(struct rota_device_queue *queue, struct rota_executor *executor)
+{
+	static const struct rota_heap_source device_memory = { fill_block, drain_block };
+
+	*queue = (struct rota_device_queue){
+		.executor = executor,
+		.device = executor->device,
+		.heap.source = &device_memory,
+	};
+	rota_list_init(&queue->marked);
+	rota_list_init(&queue->spare);
+	rota_sequencer_init(&queue->sequencer, executor->endpoint);
+	executor->device_queue = queue;
+	executor->endpoint->waiter.before_sleep = before_sleep;
+}
+
+/* The values that waits hold go with the store, which outlasts the device. */
+void rota_device_queue_deinit(struct rota_device_queue *queue)
+{
+	queue->executor->endpoint->waiter.before_sleep = NULL;
+	queue->executor->device_queue = NULL;
+	for (size_t i = 0; i < queue->waits.count; i++)
+		free(queue->waits.items[i]);
+	for (size_t i = 0; i < queue->constants.count; i++)
+		queue->device->ops->free(queue->device, queue->constants.items[i]);
+	free(queue->waits.items);
+	free(queue->constants.items);
+	rota_sequencer_deinit(&queue->sequencer);
+	rota_heap_deinit(&queue->heap, true);
+}
+
+static struct rota_device_wait *wait_at(struct rota_list *place)
+{
+	return rota_container_of(place, struct rota_device_wait, place);
+}
+
+static bool add_spare(struct rota_device_queue *queue)
+{
+	struct rota_device_wait *wait = calloc(1, sizeof(*wait));
+
+	if (!wait || !rota_array_push(&queue->waits, wait)) {
+		free(wait);
+		return false;
+	}
+	wait->ticket = (uint32_t)queue->waits.count - 1;
+	rota_list_init(&wait->in_step);
+	rota_list_append(&queue->spare, &wait->place);
+	return true;
+}
+
+static void await_next_mark(struct rota_device_queue *queue, struct rota_device_wait *wait)
+{
+	rota_list_remove(&wait->place);
+	rota_list_append(&queue->marked, &wait->place);
+	wait->mark = queue->last_mark + 1;
+	queue->unmarked_polls += !queue->unmarked_polls;
+}
+
+struct rota_device_wait *rota_device_wait_new(struct rota_device_queue *queue,
+					      enum rota_device_wait_kind kind,
+					      struct rota_step *step, struct rota_error *err)
+{
+	if (rota_list_empty(&queue->spare) && !add_spare(queue)) {
+		(void)rota_fail_memory(err);
+		return NULL;
+	}
+
+	struct rota_device_wait *wait = wait_at(queue->spare.previous);
+
+	wait->kind = kind;
+	wait->step = step;
+	if (kind == ROTA_WAIT_VERDICT)
+		rota_list_remove(&wait->place);
+	else
+		await_next_mark(queue, wait);
+	if (step) {
+		rota_list_append(&step->device_waits, &wait->in_step);
+		step->awaited++;
+		step->awaited_locally += kind != ROTA_WAIT_VERDICT;
+	}
+	return wait;
+}
+
+void rota_device_wait_end(struct rota_device_queue *queue, struct rota_device_wait *wait,
+			  const struct rota_error *failure)
+{
+	struct rota_value *output = rota_take_slot(&wait->output);
+	const enum rota_device_wait_kind kind = wait->kind;
+	const struct rota_firing firing = wait->firing;
+	struct rota_step *step = wait->step;
+	struct rota_error err;
+	int rc = ROTA_OK;
+
+	rota_drop_if_any(rota_take_slot(&wait->input));
+	wait->kind = ROTA_WAIT_SPARE;
+	rota_list_remove(&wait->in_step);
+	rota_list_remove(&wait->place);
+	rota_list_append(&queue->spare, &wait->place);
+	if (!step || failure)
+		rota_drop_if_any(output);
+	if (!step)
+		return;
+	step->awaited_locally -= kind != ROTA_WAIT_VERDICT;
+	if (failure) {
+		rc = rota_fail_as(&err, failure);
+	} else if (kind == ROTA_WAIT_FENCE) {
+		step->fence = NULL;
+		step->awaited--;
+	} else {
+		rc = rota_step_complete(step, firing, output, !output, &err);
+	}
+	if (rc) {
+		rota_program_locate(step->program, firing.node, &err);
+		rota_step_abort(step, &err);
+	} else {
+		rota_step_resume(step);
+	}
+}
+
+void rota_step_leave_device(struct rota_step *step)
+{
+	rota_list_for_each(place, &step->device_waits) {
+		struct rota_device_wait *wait =
+			rota_container_of(place, struct rota_device_wait, in_step);
+
+		rota_list_remove(place);
+		wait->step = NULL;
+		if (wait->kind == ROTA_WAIT_VERDICT)
+			rota_sequencer_withdraw(&step->executor->device_queue->sequencer,
+						wait->vote);
+	}
+	step->fence = NULL;
+}
+
+int rota_device_queue_note_work(struct rota_device_queue *queue, struct rota_step *step,
+				struct rota_error *err)
+{
+	queue->unmarked_polls += !queue->unmarked_polls;
+	if (!step)
+		return ROTA_OK;
+	if (step->fence)
+		await_next_mark(queue, step->fence);
+	else
+		step->fence = rota_device_wait_new(queue, ROTA_WAIT_FENCE, step, err);
+	return step->fence ? ROTA_OK : ROTA_RESOURCE_EXHAUSTED;
+}
+
+void rota_device_queue_mark(struct rota_device_queue *queue)
+{
+	struct rota_error err;
+
+	queue->unmarked_polls = 0;
+	if (queue->device->ops->mark(queue->device, &queue->last_mark, &err))
+		lose_device(queue, &err);
+}
+
+static void read_mark(struct rota_device_queue *queue)
+{
+	struct rota_error err;
+
+	if (queue->device->ops->poll(queue->device, &queue->reached, &err))
+		lose_device(queue, &err);
+}
+
+int rota_device_queue_explain(struct rota_device_queue *queue, int rc, struct rota_error *err)
+{
+	const struct rota_error *failure = &queue->executor->endpoint->failure;
+
+	rota_device_queue_mark(queue);
+	read_mark(queue);
+	return failure->code ? rota_fail_as(err, failure) : rc;
+}
+
+/* A mark costs as much as a launch, so none goes between the launches of a step that runs on. */
+static bool mark_is_due(struct rota_device_queue *queue)
+{
+	const struct rota_step *latest =
+		rota_list_empty(&queue->marked) ? NULL : wait_at(queue->marked.previous)->step;
+
+	return !latest || !latest->turn.place_plus_one || !rota_device_queue_has_room(queue) ||
+	       ++queue->unmarked_polls > MOST_POLLS_UNMARKED;
+}
+
+static bool hear_self(struct rota_device_queue *queue)
+{
+	struct rota_value_queue *loopback = &queue->sequencer.loopback;
+	const bool any = loopback->first != NULL;
+	struct rota_error err;
+
+	for (struct rota_value *message; (message = rota_value_dequeue(loopback));)
+		if (rota_device_queue_hear(queue, message->sender, message, &err))
+			rota_endpoint_fail(queue->executor->endpoint, &err);
+	return any;
+}
+
+bool rota_device_queue_poll(struct rota_device_queue *queue)
+{
+	const uint64_t reached = queue->reached;
+	bool progressed = hear_self(queue);
+
+	if (queue->unmarked_polls && mark_is_due(queue))
+		rota_device_queue_mark(queue);
+	if (queue->reached != queue->last_mark)
+		read_mark(queue);
+	while (!rota_list_empty(&queue->marked) &&
+	       wait_at(queue->marked.next)->mark <= queue->reached) {
+		rota_device_wait_end(queue, wait_at(queue->marked.next), NULL);
+		progressed = true;
+	}
+	return progressed || queue->reached != reached;
+}
+
+bool rota_device_queue_has_room(const struct rota_device_queue *queue)
+{
+	return queue->last_mark - queue->reached < MOST_MARKS_AHEAD;
+}
+
+bool rota_device_queue_is_idle(const struct rota_device_queue *queue)
+{
+	return queue->reached == queue->last_mark && !queue->unmarked_polls;
+}
