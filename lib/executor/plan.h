@@ -28,6 +28,7 @@ enum {
 	 * its data edges shifted left by this. The two bits at the top are the executor's.
 	 */
 	ROTA_PENDING_BITS = 22,
+	ROTA_MAX_LOOP_DEPTH = 100,
 };
 
 struct rota_plan_array {
@@ -50,7 +51,7 @@ enum rota_node_flag {
 /* What running a node needs. The rest is in its rota_plan_detail, off the hot path. */
 struct rota_plan_node {
 	uint8_t op;	     /* enum rota_op */
-	uint8_t input_count; /* data inputs; 0 for the Send of a control edge */
+	uint8_t input_count; /* data inputs; 0 for a control edge's Send, and a shadow's Enter */
 	uint8_t allocation;  /* enum rota_allocation */
 	uint8_t flags;	     /* enum rota_node_flag */
 	uint32_t first_slot; /* its data inputs arrive in consecutive slots of the step */
@@ -115,6 +116,8 @@ struct rota_plan_frame {
 	uint32_t enter_count;
 	uint32_t next_count; /* of NextIteration nodes */
 	uint32_t parallel_iterations;
+	uint32_t parent; /* in the partition's frames, or ROTA_PLAN_NONE */
+	uint32_t unused;
 	struct rota_plan_array exits; /* uint32_t: nodes */
 	/* uint32_t: the partitions at the other end of its Recvs and Sends, inner loops' too. */
 	struct rota_plan_array senders;

@@ -234,7 +234,8 @@ static ROTA_ALWAYS_INLINE int run_control(struct rota_step *step, struct visit v
 		rc = run_merge(step, visit, err);
 		break;
 	case ROTA_ACTION_ENTER:
-		rc = rota_loop_enter(step, iteration, visit.node, take_if_live(visit), err);
+		rc = rota_loop_enter(step, iteration, visit.node,
+				     visit.node->input_count ? take_if_live(visit) : NULL, err);
 		break;
 	case ROTA_ACTION_EXIT:
 		rc = rota_loop_exit(step, iteration, visit.node, take_if_live(visit), err);

@@ -3,22 +3,29 @@ libcore_la_SOURCES += \
 	lib/graph/allocate.c \
 	lib/graph/builder.c \
 	lib/graph/cliques.c \
+	lib/graph/colocate.c \
 	lib/graph/compile.c \
 	lib/graph/constants.c \
 	lib/graph/document.c lib/graph/document.h \
 	lib/graph/draft.c lib/graph/draft.h \
 	lib/graph/file.c lib/graph/file.h \
+	lib/graph/frames.c \
 	lib/graph/graph.c lib/graph/graph.h \
 	lib/graph/infer.c \
 	lib/graph/ir.h \
 	lib/graph/layout.c \
 	lib/graph/literal.c lib/graph/literal.h \
 	lib/graph/npy.c lib/graph/npy.h \
+	lib/graph/number.c \
 	lib/graph/partition.c \
+	lib/graph/partition_set.h \
 	lib/graph/place.c \
 	lib/graph/printable.h \
 	lib/graph/resolve.c \
 	lib/graph/safetensors.c lib/graph/safetensors.h \
 	lib/graph/scalar.c lib/graph/scalar.h \
+	lib/graph/shadows.c \
 	lib/graph/slice.c lib/graph/slice.h \
-	lib/graph/sort.c
+	lib/graph/sort.c \
+	lib/graph/worklist.h \
+	lib/graph/write.c

@@ -10,19 +10,42 @@ static int (*const passes[])(struct rota_ir *ir) = {
 	rota_ir_resolve,
 	rota_ir_group_instances,
 	rota_ir_sort,
+	rota_ir_find_frames,
 	rota_ir_place,
 	rota_ir_infer,
 	rota_ir_form_cliques,
 	/* Turn it into what workers run. */
+	rota_ir_colocate,
+	rota_ir_share_frames,
+	rota_ir_add_shadows,
 	rota_ir_partition,
 	rota_ir_sort,
 	rota_ir_allocate,
+	rota_ir_number,
 };
 
 int rota_ir_blame(const struct rota_ir *ir, const struct rota_ir_node *node, int rc)
 {
 	rota_graph_blame(node->def.op, rota_ir_name(ir, node), rc, ir->err);
 	return rota_graph_locate(ir->graph->path, node->def.line, rc, ir->err);
+}
+
+bool rota_ir_append(struct rota_ir *ir, struct rota_ir_node node,
+		    const struct rota_graph_edge *inputs)
+{
+	enum {
+		MAX_COUNT = 1 << 30 /* what an edge of the plan can name */
+	};
+
+	node.next_member = (uint32_t)ir->nodes.count;
+	node.def.first_input = (uint32_t)ir->edges.count;
+	if (ir->nodes.count + ir->edges.count + node.def.input_count >= MAX_COUNT ||
+	    !rota_array_reserve(&ir->edges, node.def.input_count) ||
+	    !rota_array_push(&ir->nodes, node))
+		return false;
+	for (uint32_t i = 0; i < node.def.input_count; i++)
+		ir->edges.items[ir->edges.count++] = inputs[i];
+	return true;
 }
 
 static void free_ir(struct rota_ir *ir)
@@ -38,6 +61,8 @@ static void free_ir(struct rota_ir *ir)
 	rota_intern_free(&ir->spec_numbers);
 	free(ir->specs.items);
 	free(ir->instances.items);
+	free(ir->frames.items);
+	free(ir->shares.items);
 	rota_intern_free(&ir->cliques);
 	free(ir->constants.items);
 	rota_intern_free(&ir->slices);

@@ -1,8 +1,13 @@
+/*
+ * Types and shapes. A loop is first given those of its first iteration; a size that a back edge
+ * changes then becomes ROTA_ANY_SIZE. Sizes only widen, so a node changes at most once for each.
+ */
 #include "base/error.h"
 #include "base/spec.h"
 #include "graph/ir.h"
+#include "graph/worklist.h"
 
-static int set_spec(struct rota_ir *ir, struct rota_ir_node *node, const struct rota_spec *spec)
+static int number_spec(struct rota_ir *ir, const struct rota_spec *spec, uint32_t *out)
 {
 	struct rota_spec plain = { spec->dtype, spec->rank, { 0 } };
 	int rc = rota_graph_check_spec(spec, ir->err);
@@ -11,9 +16,9 @@ static int set_spec(struct rota_ir *ir, struct rota_ir_node *node, const struct 
 		return rc;
 	for (uint32_t i = 0; i < spec->rank; i++)
 		plain.dims[i] = spec->dims[i];
-	node->spec = rota_intern_add(&ir->spec_numbers, &plain, sizeof(plain));
-	if (node->spec == ROTA_INTERN_NONE ||
-	    (node->spec == ir->specs.count && !rota_array_push(&ir->specs, plain)))
+	*out = rota_intern_add(&ir->spec_numbers, &plain, sizeof(plain));
+	if (*out == ROTA_INTERN_NONE ||
+	    (*out == ir->specs.count && !rota_array_push(&ir->specs, plain)))
 		return rota_fail_memory(ir->err);
 	return ROTA_OK;
 }
@@ -28,46 +33,98 @@ static int apply_rule(const struct rota_ir *ir, const struct rota_ir_node *node,
 	return rota_ops[node->def.op].infer(&node->def.attributes, inputs, output, ir->err);
 }
 
+/* What all the inputs that have a spec yet have in common. */
+static int infer_merge(struct rota_ir *ir, const struct rota_ir_node *node,
+		       struct rota_spec *output)
+{
+	const struct rota_ir_node *first = NULL;
+
+	for (uint32_t i = 0; i < node->def.data_count; i++) {
+		uint32_t number = rota_ir_edge_spec(ir, rota_ir_input(ir, node, i));
+
+		if (number == ROTA_PLAN_NONE)
+			continue;
+
+		const struct rota_spec *spec = &ir->specs.items[number];
+
+		if (!first) {
+			first = rota_ir_source(ir, node, i);
+			*output = *spec;
+		}
+		if (spec->dtype != output->dtype || spec->rank != output->rank)
+			return rota_fail(ir->err, ROTA_INVALID_ARGUMENT,
+					 "the inputs must have one type and rank, but '%s' is %s "
+					 "and '%s' is %s",
+					 rota_ir_name(ir, first), rota_spec_text(output).text,
+					 rota_ir_name(ir, rota_ir_source(ir, node, i)),
+					 rota_spec_text(spec).text);
+		for (uint32_t axis = 0; axis < spec->rank; axis++)
+			if (spec->dims[axis] != output->dims[axis])
+				output->dims[axis] = ROTA_ANY_SIZE;
+	}
+	return number_spec(ir, &(struct rota_spec){ .dtype = ROTA_INT32 }, &ir->index_spec);
+}
+
 static int infer_node(struct rota_ir *ir, uint32_t index)
 {
 	struct rota_ir_node *node = rota_ir_node(ir, index);
 	struct rota_spec spec = { 0 };
-	int rc;
+	int rc = ROTA_OK;
 
 	switch (node->def.op) {
 	case ROTA_OP_NO_OP:
-		return ROTA_OK;
-	case ROTA_OP_SWITCH:
-	case ROTA_OP_MERGE:
-	case ROTA_OP_ENTER:
-	case ROTA_OP_EXIT:
-	case ROTA_OP_NEXT_ITERATION:
-	case ROTA_OP_LOOP_COND:
 	case ROTA_OP_CONTROL_TRIGGER:
-	case ROTA_OP_EMIT:
-		return rota_fail(ir->err, ROTA_INVALID_ARGUMENT,
-				 "loops and branches are not implemented");
+		return ROTA_OK;
 	case ROTA_OP_SEND:
 		node->spec = rota_ir_edge_spec(ir, rota_ir_input(ir, node, 0));
 		return ROTA_OK;
 	case ROTA_OP_RECV:
-		return set_spec(ir, node, &ir->graph->inputs.items[node->def.operand].spec);
+		spec = ir->graph->inputs.items[node->def.operand].spec;
+		break;
 	case ROTA_OP_CONST:
 		rc = rota_ir_add_constant(ir, index, &spec);
+		break;
+	case ROTA_OP_MERGE:
+		rc = infer_merge(ir, node, &spec);
 		break;
 	default:
 		rc = apply_rule(ir, node, &spec);
 	}
-	return rc ? rc : set_spec(ir, node, &spec);
+	return rota_ir_blame(ir, node, rc ? rc : number_spec(ir, &spec, &node->spec));
+}
+
+static int infer_again(struct rota_ir *ir, uint32_t index, struct rota_worklist *stale)
+{
+	uint32_t before = rota_ir_node(ir, index)->spec;
+	int rc = infer_node(ir, index);
+
+	if (rc || rota_ir_node(ir, index)->spec == before)
+		return rc;
+	for (uint32_t use = ir->first_use[index]; use < ir->first_use[index + 1]; use++)
+		if (rota_ir_is_data_use(ir, &ir->uses[use]))
+			rota_worklist_add(stale, ir->uses[use].node);
+	return ROTA_OK;
+}
+
+static int follow_back_edges(struct rota_ir *ir)
+{
+	struct rota_worklist stale;
+	int rc = rota_worklist_init(&stale, ir->nodes.count) ? ROTA_OK : rota_fail_memory(ir->err);
+
+	for (size_t i = ir->nodes.count; !rc && i--;)
+		if (rota_ir_node(ir, ir->order[i])->def.op == ROTA_OP_MERGE)
+			rota_worklist_add(&stale, ir->order[i]);
+	while (!rc && stale.count)
+		rc = infer_again(ir, rota_worklist_take(&stale), &stale);
+	rota_worklist_free(&stale);
+	return rc;
 }
 
 int rota_ir_infer(struct rota_ir *ir)
 {
-	for (size_t i = 0; i < ir->nodes.count; i++) {
-		int rc = infer_node(ir, ir->order[i]);
+	int rc = ROTA_OK;
 
-		if (rc)
-			return rota_ir_blame(ir, rota_ir_node(ir, ir->order[i]), rc);
-	}
-	return ROTA_OK;
+	for (size_t i = 0; !rc && i < ir->nodes.count; i++)
+		rc = infer_node(ir, ir->order[i]);
+	return rc || !rota_ir_has_loops(ir) ? rc : follow_back_edges(ir);
 }

@@ -10,26 +10,78 @@
 #include "executor/compile.h"
 #include "executor/plan.h"
 #include "graph/graph.h"
+#include "graph/partition_set.h"
 #include "graph/safetensors.h"
+
+enum {
+	ROTA_IR_ROOT = 0 /* the frame of the nodes outside loops */
+};
 
 /*
  * A Recv that the compiler adds has one control input, from its Send or from the graph's input.
  * That keeps the graph connected; it is the only kind of edge that crosses partitions in the end.
+ * In a loop the Recv has a second, from its share's gate.
  */
 struct rota_ir_node {
 	struct rota_graph_node def;
 	uint32_t partition;   /* ROTA_PLAN_CLIENT for an input; ROTA_PLAN_NONE until placed */
 	uint32_t spec;	      /* of its output, or a Send's input; or ROTA_PLAN_NONE */
-	uint32_t next_member; /* a ring through the nodes of its instance; else the node itself */
+	uint32_t next_member; /* a ring through its instance, or its loop's Enters; else itself */
+	uint32_t frame;	      /* that it runs in */
 	union {
 		uint32_t constant;
+		uint32_t entered; /* the frame that an Enter feeds */
+		uint32_t exit;	  /* among its share's */
+		uint32_t stream;
 		uint32_t recv; /* of a Send; ROTA_PLAN_NONE for an output */
 		struct {
 			uint32_t instance;
 			uint32_t rank;
 		};
 	};
+	/* Its place in its partition of the plan. */
+	uint32_t number;
+	uint32_t first_slot;
+	uint32_t first_edge;
 	uint8_t allocation; /* enum rota_allocation */
+};
+
+/* A frame comes after its parent. */
+struct rota_ir_frame {
+	uint32_t parent;
+	uint32_t depth;
+	uint32_t first_enter; /* in file order */
+	uint32_t loop_cond;   /* or ROTA_PLAN_NONE */
+	uint32_t first_share;
+	struct rota_partition_set partitions; /* of its nodes, and its inner loops' */
+};
+
+/* One partition's part of a frame. They are sorted by frame, then partition. */
+struct rota_ir_share {
+	uint32_t frame;
+	uint32_t partition;
+	uint32_t gate;	/* its shadow's Merge, or ROTA_PLAN_NONE */
+	uint32_t index; /* in its partition's frames; ROTA_PLAN_NONE outside loops */
+	uint32_t first_node;
+	uint32_t first_edge;
+	uint32_t node_count;
+	uint32_t edge_count;
+	uint32_t slot_count;
+	uint32_t enter_count;
+	uint32_t next_count;
+	uint32_t exit_count;
+	struct rota_partition_set senders;
+	struct rota_partition_set receivers;
+};
+
+/* What one partition of the plan holds. */
+struct rota_ir_tally {
+	uint32_t nodes;
+	uint32_t edges;
+	uint32_t roots;
+	uint32_t frames;
+	bool control_flow;
+	bool needs_start;
 };
 
 /* An edge, seen from its source. */
@@ -56,7 +108,7 @@ struct rota_ir {
 
 	ROTA_ARRAY(struct rota_ir_node) nodes;
 	ROTA_ARRAY(struct rota_graph_edge) edges;
-	uint32_t *order;	  /* the nodes, each after its inputs */
+	uint32_t *order;	  /* the nodes, each after its inputs, back edges apart */
 	uint32_t *first_use;	  /* for each node, and one more */
 	struct rota_ir_use *uses; /* each node's are in the order of their consumers */
 
@@ -64,8 +116,15 @@ struct rota_ir {
 	uint32_t partition_count;
 	struct rota_intern spec_numbers;
 	ROTA_ARRAY(struct rota_spec) specs;
+	uint32_t index_spec; /* of a Merge's second output */
 	ROTA_ARRAY(struct rota_ir_instance) instances;
 	struct rota_intern cliques; /* each is an array of uint32_t partitions */
+
+	ROTA_ARRAY(struct rota_ir_frame) frames;
+	ROTA_ARRAY(struct rota_ir_share) shares;
+	struct rota_ir_tally tallies[ROTA_MAX_DEVICES];
+	uint32_t feed_count;
+	uint32_t stream_count;
 
 	ROTA_ARRAY(struct rota_ir_constant) constants;
 	struct rota_safetensors **files; /* by weight name; opened when first needed */
@@ -82,6 +141,9 @@ int rota_ir_group_instances(struct rota_ir *ir);
 /* Sets order and the uses, and refuses a cycle. Run it again after adding nodes or edges. */
 int rota_ir_sort(struct rota_ir *ir);
 
+/* Gives each node its frame, and refuses an edge that skips an Enter or an Exit. */
+int rota_ir_find_frames(struct rota_ir *ir);
+
 /* Gives each node a device, and each device a partition. */
 int rota_ir_place(struct rota_ir *ir);
 
@@ -91,19 +153,38 @@ int rota_ir_infer(struct rota_ir *ir);
 /* Checks that the nodes of each instance agree, and gives them a clique and ranks. */
 int rota_ir_form_cliques(struct rota_ir *ir);
 
+/* Moves and copies control nodes. Afterwards no edge from an Enter or a NextIteration crosses. */
+int rota_ir_colocate(struct rota_ir *ir);
+
+/* Gives each frame its partitions, and each of those a share. */
+int rota_ir_share_frames(struct rota_ir *ir);
+
+/* Checks the loops that span partitions, and makes those partitions iterate together. */
+int rota_ir_add_shadows(struct rota_ir *ir);
+
 /* Adds the nodes that move values between partitions, and to and from a GPU's memory. */
 int rota_ir_partition(struct rota_ir *ir);
 
 /* Works out how each output's memory will be used. */
 int rota_ir_allocate(struct rota_ir *ir);
 
+/* Gives each node its place in the plan, and fills in the shares and the tallies. */
+int rota_ir_number(struct rota_ir *ir);
+
 /* Writes the plan into a new sealed segment. */
 int rota_ir_lay_out(const struct rota_ir *ir, int *plan_fd);
+
+/* Fills in the nodes, edges and ports of @plan, whose arrays have their places. */
+void rota_ir_write_nodes(const struct rota_ir *ir, struct rota_plan *plan);
 
 /* Finds the data of the Const at @index, sets its constant, and yields its spec. */
 int rota_ir_add_constant(struct rota_ir *ir, uint32_t index, struct rota_spec *spec);
 int rota_ir_read_constant(const struct rota_ir *ir, const struct rota_ir_constant *constant,
 			  void *out);
+
+/* Adds @node and a copy of its @inputs, which may move the others. False if memory ran out. */
+bool rota_ir_append(struct rota_ir *ir, struct rota_ir_node node,
+		    const struct rota_graph_edge *inputs);
 
 /* Puts the place and name of @node before the message of a failure. Returns @rc. */
 int rota_ir_blame(const struct rota_ir *ir, const struct rota_ir_node *node, int rc);
@@ -125,17 +206,44 @@ rota_ir_source(const struct rota_ir *ir, const struct rota_ir_node *node, uint32
 	return rota_ir_node(ir, rota_ir_input(ir, node, position)->source);
 }
 
+static inline bool rota_ir_is_back_edge(const struct rota_ir *ir, const struct rota_ir_node *node,
+					uint32_t position)
+{
+	return node->def.op == ROTA_OP_MERGE && position < node->def.data_count &&
+	       rota_ir_source(ir, node, position)->def.op == ROTA_OP_NEXT_ITERATION;
+}
+
+static inline bool rota_ir_is_data_use(const struct rota_ir *ir, const struct rota_ir_use *use)
+{
+	return use->position < rota_ir_node(ir, use->node)->def.data_count;
+}
+
+/* Whether @edge carries a Merge's second output, an int32 in host memory. */
+static inline bool rota_ir_carries_index(const struct rota_ir *ir,
+					 const struct rota_graph_edge *edge)
+{
+	return edge->output == 1 && rota_ir_node(ir, edge->source)->def.op == ROTA_OP_MERGE;
+}
+
 /* The spec of what travels on @edge, or ROTA_PLAN_NONE. */
 static inline uint32_t rota_ir_edge_spec(const struct rota_ir *ir,
 					 const struct rota_graph_edge *edge)
 {
-	return edge->output == ROTA_GRAPH_CONTROL ? ROTA_PLAN_NONE
-						  : rota_ir_node(ir, edge->source)->spec;
+	if (edge->output == ROTA_GRAPH_CONTROL)
+		return ROTA_PLAN_NONE;
+	return rota_ir_carries_index(ir, edge) ? ir->index_spec
+					       : rota_ir_node(ir, edge->source)->spec;
 }
 
 static inline const char *rota_ir_name(const struct rota_ir *ir, const struct rota_ir_node *node)
 {
 	return rota_graph_text(ir->graph, node->def.name);
+}
+
+/* Where @name is in the plan's text. */
+static inline uint32_t rota_ir_text_offset(const struct rota_ir *ir, uint32_t name)
+{
+	return ir->graph->names.keys.items[name].offset;
 }
 
 /* @partition may be ROTA_PLAN_CLIENT. */
@@ -156,6 +264,71 @@ static inline uint32_t rota_ir_destination(const struct rota_ir *ir,
 {
 	return node->recv == ROTA_PLAN_NONE ? ROTA_PLAN_CLIENT
 					    : rota_ir_node(ir, node->recv)->partition;
+}
+
+/* Every worker maps a constant's data anyway, so stating it again is cheaper than sending it. */
+static inline bool rota_ir_is_free_constant(const struct rota_ir_node *node)
+{
+	return node->def.op == ROTA_OP_CONST && !node->def.input_count;
+}
+
+static inline bool rota_ir_is_root(const struct rota_ir_node *node)
+{
+	return node->def.op != ROTA_OP_RECV && !node->def.input_count;
+}
+
+/* In the plan, where a Send's link to its Recv is no edge. */
+static inline uint32_t rota_ir_edge_count(const struct rota_ir *ir, uint32_t index)
+{
+	if (rota_ir_node(ir, index)->def.op == ROTA_OP_SEND)
+		return 0;
+	return ir->first_use[index + 1] - ir->first_use[index];
+}
+
+static inline bool rota_ir_has_loops(const struct rota_ir *ir)
+{
+	return ir->frames.count > 1;
+}
+
+static inline struct rota_ir_frame *rota_ir_frame(const struct rota_ir *ir, uint32_t number)
+{
+	return &ir->frames.items[number];
+}
+
+/* The first Enter of the loop @frame, which gives it its name and its parallel_iterations. */
+static inline const struct rota_graph_node *rota_ir_first_enter(const struct rota_ir *ir,
+								uint32_t frame)
+{
+	return &rota_ir_node(ir, rota_ir_frame(ir, frame)->first_enter)->def;
+}
+
+static inline const char *rota_ir_frame_name(const struct rota_ir *ir, uint32_t frame)
+{
+	return rota_graph_text(ir->graph, rota_ir_first_enter(ir, frame)->operand);
+}
+
+static inline uint16_t rota_ir_parallel_iterations(const struct rota_ir *ir, uint32_t frame)
+{
+	return rota_ir_first_enter(ir, frame)->attributes.parallel_iterations;
+}
+
+/* The frame that the consumers of @node run in. */
+static inline uint32_t rota_ir_output_frame(const struct rota_ir *ir,
+					    const struct rota_ir_node *node)
+{
+	if (node->def.op == ROTA_OP_ENTER)
+		return node->entered;
+	return node->def.op == ROTA_OP_EXIT ? rota_ir_frame(ir, node->frame)->parent : node->frame;
+}
+
+/* @partition must be one of the frame's. */
+static inline struct rota_ir_share *rota_ir_share(const struct rota_ir *ir, uint32_t number,
+						  uint32_t partition)
+{
+	const struct rota_ir_frame *frame = rota_ir_frame(ir, number);
+
+	return &ir->shares.items[frame->first_share +
+				 rota_partition_set_rank(&frame->partitions, partition)];
 }
 
 #endif

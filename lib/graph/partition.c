@@ -23,29 +23,68 @@ struct route {
 	uint32_t partition;
 };
 
+enum memory {
+	EITHER,
+	HOST,
+	DEVICE,
+};
+
 /* Adds the nodes for @route, the last of which yields its value. */
 typedef bool build_fn(struct router *router, struct route route);
 
-static bool on_device(const struct rota_ir *ir, uint32_t index)
+static bool on_device(const struct rota_ir *ir, const struct rota_graph_edge *edge)
 {
-	const struct rota_ir_node *node = rota_ir_node(ir, index);
+	const struct rota_ir_node *node = rota_ir_node(ir, edge->source);
 
-	return rota_ir_is_gpu(ir, node->partition) && !(node->allocation & ROTA_ALLOCATION_ON_HOST);
+	return rota_ir_is_gpu(ir, node->partition) &&
+	       !(node->allocation & ROTA_ALLOCATION_ON_HOST) && !rota_ir_carries_index(ir, edge);
+}
+
+/* Where values meet, the spec alone decides, so that all of a Merge's inputs agree. */
+static bool meets_on_host(const struct rota_ir *ir, const struct rota_ir_node *node)
+{
+	const struct rota_spec *spec = &ir->specs.items[node->spec];
+
+	return spec->dtype == ROTA_BYTES || (spec->dtype == ROTA_BOOL && !spec->rank);
+}
+
+static enum memory memory_for_input(const struct rota_ir *ir, const struct rota_ir_node *node,
+				    uint32_t position)
+{
+	switch (node->def.op) {
+	case ROTA_OP_SEND:
+	case ROTA_OP_EMIT:
+	case ROTA_OP_LOOP_COND:
+		return HOST;
+	case ROTA_OP_SWITCH:
+		return position == 0 ? EITHER : HOST;
+	case ROTA_OP_MERGE:
+	case ROTA_OP_ENTER:
+	case ROTA_OP_NEXT_ITERATION:
+		return meets_on_host(ir, node) ? HOST : DEVICE;
+	default:
+		return rota_ir_computes(node) ? DEVICE : EITHER;
+	}
 }
 
 static bool yields_host_memory(const struct rota_ir *ir, const struct rota_ir_node *node)
 {
+	if (node->spec == ROTA_PLAN_NONE)
+		return false;
 	switch (node->def.op) {
 	case ROTA_OP_RECV:
-		return node->spec != ROTA_PLAN_NONE;
 	case ROTA_OP_TO_HOST:
 		return true;
+	case ROTA_OP_SEND:
+		return false;
 	case ROTA_OP_CONST:
 		return ir->specs.items[node->spec].dtype == ROTA_BYTES;
 	case ROTA_OP_IDENTITY:
-		return !on_device(ir, rota_ir_input(ir, node, 0)->source);
+	case ROTA_OP_SWITCH:
+	case ROTA_OP_EXIT:
+		return !on_device(ir, rota_ir_input(ir, node, 0));
 	default:
-		return false;
+		return memory_for_input(ir, node, 0) == HOST;
 	}
 }
 
@@ -61,32 +100,40 @@ static uint32_t last_node(const struct rota_ir *ir)
 	return (uint32_t)ir->nodes.count - 1;
 }
 
-static bool append_node(struct rota_ir *ir, struct rota_ir_node node)
+static bool append_node(struct rota_ir *ir, struct rota_ir_node node,
+			const struct rota_graph_edge *inputs)
 {
-	node.next_member = (uint32_t)ir->nodes.count;
-	set_residence(ir, &node);
-	return rota_array_push(&ir->nodes, node);
+	if (!rota_ir_append(ir, node, inputs))
+		return false;
+	set_residence(ir, rota_ir_node(ir, last_node(ir)));
+	return true;
 }
 
-/* Adds a node with one input, whose source's name it takes. */
+/* Adds a node that takes @input, and its source's name. */
 static bool add_node(struct rota_ir *ir, enum rota_op op, uint32_t partition,
 		     struct rota_graph_edge input, uint32_t spec)
 {
-	const struct rota_graph_node *source = &rota_ir_node(ir, input.source)->def;
+	const struct rota_ir_node *source = rota_ir_node(ir, input.source);
+	const uint32_t frame = rota_ir_output_frame(ir, source);
+	const struct rota_graph_edge inputs[] = {
+		input,
+		{ .source = rota_ir_share(ir, frame, partition)->gate,
+		  .output = ROTA_GRAPH_CONTROL },
+	};
 	struct rota_ir_node node = {
 		.def = {
-			.name = source->name,
-			.line = source->line,
-			.first_input = (uint32_t)ir->edges.count,
-			.input_count = 1,
+			.name = source->def.name,
+			.line = source->def.line,
+			.input_count = op == ROTA_OP_RECV && frame != ROTA_IR_ROOT ? 2 : 1,
 			.data_count = input.output != ROTA_GRAPH_CONTROL,
 			.op = (uint8_t)op,
 		},
 		.partition = partition,
+		.frame = frame,
 		.spec = spec,
 	};
 
-	return rota_array_push(&ir->edges, input) && append_node(ir, node);
+	return append_node(ir, node, inputs);
 }
 
 /* Points @edge at the end of @route, which @build makes the first time. */
@@ -113,19 +160,19 @@ static bool build_copy(struct router *router, struct route route)
 	struct rota_ir *ir = router->ir;
 	struct rota_graph_edge edge = { .source = route.source, .output = route.output };
 
-	return add_node(ir, on_device(ir, route.source) ? ROTA_OP_TO_HOST : ROTA_OP_TO_DEVICE,
+	return add_node(ir, on_device(ir, &edge) ? ROTA_OP_TO_HOST : ROTA_OP_TO_DEVICE,
 			route.partition, edge, rota_ir_edge_spec(ir, &edge));
 }
 
 /* Copies the value on @edge, if need be, into the memory of its partition's device, or out. */
-static bool move_memory(struct router *router, struct rota_graph_edge *edge, bool to_device)
+static bool move_memory(struct router *router, struct rota_graph_edge *edge, enum memory memory)
 {
 	const struct rota_ir *ir = router->ir;
 	struct route route = { edge->source, edge->output,
 			       rota_ir_node(ir, edge->source)->partition };
 
-	if (edge->output == ROTA_GRAPH_CONTROL || !rota_ir_is_gpu(ir, route.partition) ||
-	    on_device(ir, edge->source) == to_device)
+	if (memory == EITHER || edge->output == ROTA_GRAPH_CONTROL ||
+	    !rota_ir_is_gpu(ir, route.partition) || on_device(ir, edge) == (memory == DEVICE))
 		return true;
 	return reroute(router, route, build_copy, edge);
 }
@@ -148,7 +195,7 @@ static bool build_transfer(struct router *router, struct route route)
 	struct rota_graph_edge edge = { .source = route.source, .output = route.output };
 	uint32_t send;
 
-	if (!move_memory(router, &edge, false) ||
+	if (!move_memory(router, &edge, HOST) ||
 	    !add_node(ir, ROTA_OP_SEND, rota_ir_node(ir, route.source)->partition, edge,
 		      rota_ir_edge_spec(ir, &edge)))
 		return false;
@@ -157,13 +204,17 @@ static bool build_transfer(struct router *router, struct route route)
 	return add_recv(ir, send, route.partition);
 }
 
-/* Every worker maps a constant's data anyway, so stating it again is cheaper than sending it. */
 static bool build_restatement(struct router *router, struct route route)
 {
 	struct rota_ir_node node = *rota_ir_node(router->ir, route.source);
 
 	node.partition = route.partition;
-	return append_node(router->ir, node);
+	return append_node(router->ir, node, NULL);
+}
+
+static bool exists(const struct router *router, struct route route)
+{
+	return rota_intern_find(&router->routes, &route, sizeof(route)) != ROTA_INTERN_NONE;
 }
 
 static bool bring_to(struct router *router, struct rota_graph_edge *edge, uint32_t partition)
@@ -175,30 +226,50 @@ static bool bring_to(struct router *router, struct rota_graph_edge *edge, uint32
 		return true;
 	if (source->partition == ROTA_PLAN_CLIENT)
 		return reroute(router, route, build_feed, edge);
-	if (source->def.op == ROTA_OP_CONST && !source->def.input_count)
+	if (rota_ir_is_free_constant(source))
 		return reroute(router, route, build_restatement, edge);
-	route.output = edge->output;
+	/* A value that goes there anyway is dead exactly when its node is, unless that is a Switch.
+	 */
+	if (edge->output != ROTA_GRAPH_CONTROL || source->def.op == ROTA_OP_SWITCH ||
+	    !exists(router, route))
+		route.output = edge->output;
 	return reroute(router, route, build_transfer, edge);
 }
 
-static bool route_inputs(struct router *router, uint32_t index)
+static bool route_input(struct router *router, const struct rota_ir_node *node, uint32_t position)
+{
+	const struct rota_ir *ir = router->ir;
+	struct rota_graph_edge edge = *rota_ir_input(ir, node, position);
+
+	if (!bring_to(router, &edge, node->partition) ||
+	    !move_memory(router, &edge, memory_for_input(ir, node, position)))
+		return false;
+	*rota_ir_input(ir, node, position) = edge;
+	return true;
+}
+
+/* A back edge is left alone: its NextIteration is on this partition, and in the right memory. */
+static bool route_data(struct router *router, uint32_t index)
 {
 	struct rota_ir *ir = router->ir;
 	const struct rota_ir_node node = *rota_ir_node(ir, index);
-	bool computes = rota_ir_computes(&node);
-	bool sends = node.def.op == ROTA_OP_SEND;
 
-	for (uint32_t i = 0; i < node.def.input_count; i++) {
-		struct rota_graph_edge edge = *rota_ir_input(ir, &node, i);
-
-		if (!bring_to(router, &edge, node.partition) ||
-		    ((computes || sends) && !move_memory(router, &edge, computes)))
+	for (uint32_t i = 0; i < node.def.data_count; i++)
+		if (!rota_ir_is_back_edge(ir, &node, i) && !route_input(router, &node, i))
 			return false;
-		*rota_ir_input(ir, &node, i) = edge;
-	}
-	if (sends)
+	if (node.def.op == ROTA_OP_SEND)
 		rota_ir_node(ir, index)->def.name = rota_ir_source(ir, &node, 0)->def.name;
 	set_residence(ir, rota_ir_node(ir, index));
+	return true;
+}
+
+static bool route_control(struct router *router, uint32_t index)
+{
+	const struct rota_ir_node node = *rota_ir_node(router->ir, index);
+
+	for (uint32_t i = node.def.data_count; i < node.def.input_count; i++)
+		if (!route_input(router, &node, i))
+			return false;
 	return true;
 }
 
@@ -209,7 +280,9 @@ int rota_ir_partition(struct rota_ir *ir)
 	bool routed = true;
 
 	for (size_t i = 0; routed && i < count; i++)
-		routed = route_inputs(&router, ir->order[i]);
+		routed = route_data(&router, ir->order[i]);
+	for (size_t i = 0; routed && i < count; i++)
+		routed = route_control(&router, ir->order[i]);
 	rota_intern_free(&router.routes);
 	free(router.stand_ins.items);
 	return routed ? ROTA_OK : rota_fail_memory(ir->err);

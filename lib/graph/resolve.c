@@ -50,6 +50,12 @@ static int resolve_edge(const struct rota_ir *ir, const struct rota_ir_node *use
 
 static int resolve_inputs(const struct rota_ir *ir, struct rota_ir_node *node)
 {
+	if (node->def.input_count >> ROTA_PENDING_BITS)
+		return rota_ir_blame(ir, node,
+				     rota_fail(ir->err, ROTA_INVALID_ARGUMENT,
+					       "it has %u inputs; the limit is %u",
+					       node->def.input_count,
+					       (1U << ROTA_PENDING_BITS) - 1));
 	for (uint32_t i = 0; i < node->def.input_count; i++) {
 		struct rota_graph_edge *edge = rota_ir_input(ir, node, i);
 		int rc = resolve_edge(ir, node, edge);

@@ -1,6 +1,7 @@
 /*
  * Topological order, by a depth-first search over inputs. The nodes of an instance count as one,
  * since none finishes before all have started: crossed collectives are then a cycle, not a hang.
+ * So do the Enters of a loop, which cannot end without them all. Back edges are not followed.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,8 +53,9 @@ static bool same_operation(const struct rota_ir *ir, uint32_t a, uint32_t b)
 	const struct rota_ir_node *first = rota_ir_node(ir, a);
 	const struct rota_ir_node *second = rota_ir_node(ir, b);
 
-	return a == b || (first->next_member != a && second->next_member != b &&
-			  first->instance == second->instance);
+	return a == b ||
+	       (first->next_member != a && second->next_member != b &&
+		first->def.op == second->def.op && first->def.operand == second->def.operand);
 }
 
 /* Appends a step of the cycle: data reaches @member, and leaves from @entry. */
@@ -66,8 +68,10 @@ static void describe_step(const struct rota_ir *ir, uint32_t member, uint32_t en
 	if (member == entry)
 		snprintf(text + length, size_bytes - length, "%s -> ", rota_ir_name(ir, node));
 	else
-		snprintf(text + length, size_bytes - length, "%s -> (instance '%s') -> %s -> ",
-			 rota_ir_name(ir, node), rota_graph_text(ir->graph, node->def.operand),
+		snprintf(text + length, size_bytes - length, "%s -> (%s '%s') -> %s -> ",
+			 rota_ir_name(ir, node),
+			 node->def.op == ROTA_OP_ENTER ? "loop" : "instance",
+			 rota_graph_text(ir->graph, node->def.operand),
 			 rota_ir_name(ir, rota_ir_node(ir, entry)));
 }
 
@@ -108,9 +112,10 @@ static int sort_from(struct search *search, uint32_t start)
 		const struct rota_ir_node *node = rota_ir_node(search->ir, visit->member);
 
 		if (visit->position < node->def.input_count) {
-			uint32_t source =
-				rota_ir_input(search->ir, node, visit->position++)->source;
+			uint32_t source = rota_ir_input(search->ir, node, visit->position)->source;
 
+			if (rota_ir_is_back_edge(search->ir, node, visit->position++))
+				continue;
 			if (search->states[source] == ON_STACK)
 				return fail_cycle(search, source);
 			if (search->states[source] == UNSEEN)
