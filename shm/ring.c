@@ -47,6 +47,7 @@ void rota_ring_writer_deinit(struct rota_ring_writer *writer)
 {
 	while (writer->oldest_chunk)
 		drop_oldest_chunk(writer);
+	rota_ring_writer_init(writer, writer->ring, writer->arena);
 }
 
 void rota_ring_reclaim(struct rota_ring_writer *writer)

@@ -62,7 +62,7 @@ struct rota_ring_reader {
 void rota_ring_writer_init(struct rota_ring_writer *writer, struct rota_ring ring,
 			   struct rota_arena *arena);
 
-/* Takes the chunks back, read or not: only for when the reader has gone. */
+/* Takes the chunks back, read or not, once the reader has gone. Later writes harm nothing. */
 void rota_ring_writer_deinit(struct rota_ring_writer *writer);
 
 void rota_ring_reader_init(struct rota_ring_reader *reader, struct rota_ring ring,
