@@ -195,9 +195,3 @@ struct scratch_file scratch_file(struct bytes bytes)
 	snprintf(file.path, sizeof(file.path), "/proc/self/fd/%d", file.fd);
 	return file;
 }
-
-uint32_t random_below(uint64_t *state, size_t bound)
-{
-	*state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-	return (uint32_t)((*state >> 33) % bound);
-}

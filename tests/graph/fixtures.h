@@ -6,6 +6,7 @@
 #include "base/spec.h"
 #include "executor/compile.h"
 #include "executor/plan.h"
+#include "tests/support/random.h"
 #include "tests/support/suite.h"
 
 /* Lines 1 and 2 of many graphs: nodes follow. */
@@ -71,8 +72,5 @@ struct scratch_file {
 };
 
 struct scratch_file scratch_file(struct bytes bytes);
-
-/* The next number below @bound of the sequence that *@state, at first a seed, stands for. */
-uint32_t random_below(uint64_t *state, size_t bound);
 
 #endif

@@ -5,6 +5,7 @@ tests_support_libsupport_la_SOURCES = tests/support/suite.c tests/support/suite.
 tests_support_libsupport_la_SOURCES += tests/support/refuse.c tests/support/refuse.h
 tests_support_libsupport_la_SOURCES += tests/support/job.c tests/support/job.h
 tests_support_libsupport_la_SOURCES += tests/support/process.c tests/support/process.h
+tests_support_libsupport_la_SOURCES += tests/support/random.h
 
 if !HAVE_CHECK
 $(tests_support_libsupport_la_OBJECTS): missing-check

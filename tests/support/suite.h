@@ -13,6 +13,16 @@
  */
 Suite *test_suite(void);
 
+/* A suite with one case, which *@tests names. */
+static inline Suite *suite_with_case(const char *name, TCase **tests)
+{
+	Suite *suite = suite_create(name);
+
+	*tests = tcase_create("all");
+	suite_add_tcase(suite, *tests);
+	return suite;
+}
+
 /* Reports the whole program as skipped. Call it from test_suite(). */
 _Noreturn void suite_skip(const char *reason);
 
@@ -26,6 +36,12 @@ const char *suite_shared_folder(void);
 #define assert_ok(call) suite_expect((call), ROTA_OK, "", &err, #call, __FILE__, __LINE__)
 #define assert_fails(call, code, substring) \
 	suite_expect((call), code, substring, &err, #call, __FILE__, __LINE__)
+
+/* Likewise without a system call, and linters know that it ends the test. */
+#define require(condition) \
+	((condition)       \
+		 ? (void)0 \
+		 : _ck_assert_failed(__FILE__, __LINE__, #condition, "'%s' is false", #condition))
 
 _Noreturn void suite_unexpected(int found, int code, const char *substring,
 				const struct rota_error *err, const char *call, const char *file,
