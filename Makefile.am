@@ -10,7 +10,8 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror --with-check
 # Each folder's Makefile.inc adds to these.
 BUILT_SOURCES = lib/config.h
 CLEANFILES =
-EXTRA_DIST = README.md docs/examples/halves.yaml .ci/run .clang-format .clang-tidy .mypy.ini \
+EXTRA_DIST = README.md docs/examples/halves.yaml docs/examples/countdown.yaml \
+	.ci/run .clang-format .clang-tidy .mypy.ini \
 	.ruff.toml lib/include/.clang-tidy
 TESTS =
 bin_PROGRAMS =

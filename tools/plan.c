@@ -10,8 +10,8 @@
 
 static const char usage[] =
 	"Usage: rota plan GRAPH [--cpu] [--dot]\n\n"
-	"Checks GRAPH and shows what each worker would run, the edges between workers, and the\n"
-	"cliques. Starts nothing, needs no GPU, and reads only the headers of weight files.\n\n"
+	"Checks GRAPH and shows what each worker would run, its loops, the edges between workers,\n"
+	"and the cliques. Starts nothing, needs no GPU, and reads only weight files' headers.\n\n"
 	"  --cpu  Place GPU:n on CPU:n\n"
 	"  --dot  Print a Graphviz picture: rota plan GRAPH --dot | dot -Tsvg > plan.svg\n";
 
@@ -22,10 +22,41 @@ struct rota_partition_view rota_partition_view(const struct rota_plan *plan, uin
 	return (struct rota_partition_view){
 		.index = index,
 		.node_count = (uint32_t)partition->nodes.count,
+		.frame_count = (uint32_t)partition->frames.count,
+		.frames = rota_plan_items(plan, partition->frames),
 		.nodes = rota_plan_items(plan, partition->nodes),
 		.details = rota_plan_items(plan, partition->details),
 		.edges = rota_plan_items(plan, partition->edges),
 	};
+}
+
+const struct rota_plan_frame *rota_view_frame_of(const struct rota_partition_view *view,
+						 uint32_t number)
+{
+	uint32_t begun = 0; /* frames that begin at the node, or before it */
+
+	for (uint32_t high = view->frame_count; begun < high;) {
+		uint32_t middle = (begun + high) / 2;
+
+		if (view->frames[middle].first_node <= number)
+			begun = middle + 1;
+		else
+			high = middle;
+	}
+	return begun ? &view->frames[begun - 1] : NULL;
+}
+
+const struct rota_plan_frame *rota_view_parent(const struct rota_partition_view *view,
+					       const struct rota_plan_frame *frame)
+{
+	return frame->parent == ROTA_PLAN_NONE ? NULL : &view->frames[frame->parent];
+}
+
+const char *rota_output_text(const struct rota_plan_node *node, const struct rota_plan_edge *edge)
+{
+	if (node->op == ROTA_OP_SWITCH && edge->slot != ROTA_PLAN_NONE)
+		return edge->output ? "true" : "false";
+	return edge->output ? "index" : NULL;
 }
 
 struct rota_device_text rota_partition_text(const struct rota_plan *plan, uint32_t index)
@@ -45,6 +76,29 @@ struct rota_spec_text rota_node_spec_text(const struct rota_plan *plan,
 	if (node->spec == ROTA_PLAN_NONE)
 		return (struct rota_spec_text){ "control" };
 	return rota_spec_text(rota_plan_spec(plan, node->spec));
+}
+
+static void warn_of_ignored_limits(const struct rota_plan *plan, uint32_t partition)
+{
+	const struct rota_partition_view view = rota_partition_view(plan, partition);
+
+	for (uint32_t i = 0; i < view.node_count; i++) {
+		if (view.nodes[i].op != ROTA_OP_ENTER)
+			continue;
+
+		const struct rota_plan_frame *frame = &view.frames[view.nodes[i].enter.frame];
+		const struct rota_plan_detail *detail = &view.details[i];
+
+		if (detail->attributes.parallel_iterations != frame->parallel_iterations)
+			fprintf(stderr,
+				"%s:%u: warning: node '%s': parallel_iterations is %u here, but "
+				"the "
+				"first Enter of loop '%s' has %u, which applies\n",
+				rota_plan_text(plan, plan->path), detail->line,
+				rota_plan_text(plan, detail->name),
+				detail->attributes.parallel_iterations,
+				rota_plan_text(plan, frame->name), frame->parallel_iterations);
+	}
 }
 
 static int compile_file(const char *path, const struct rota_compile_options *options, void **plan,
@@ -97,6 +151,8 @@ int rota_plan_main(int argc, char **argv)
 		return rota_command_misuse("expected one graph file, not %d", argc - optind);
 	if (compile_file(argv[optind], &options, &plan, &err))
 		return rota_command_report(&err);
+	for (uint32_t i = 0; i < ((struct rota_plan *)plan)->partitions.count; i++)
+		warn_of_ignored_limits(plan, i);
 	print(plan);
 	rota_segment_unmap_whole(plan);
 	return ROTA_EXIT_OK;

@@ -13,12 +13,25 @@ void rota_plan_print_dot(const struct rota_plan *plan);
 struct rota_partition_view {
 	uint32_t index;
 	uint32_t node_count;
+	uint32_t frame_count;
+	const struct rota_plan_frame *frames;
 	const struct rota_plan_node *nodes;
 	const struct rota_plan_detail *details;
 	const struct rota_plan_edge *edges;
 };
 
 struct rota_partition_view rota_partition_view(const struct rota_plan *plan, uint32_t index);
+
+/* The loop that the node @number runs in, or NULL. */
+const struct rota_plan_frame *rota_view_frame_of(const struct rota_partition_view *view,
+						 uint32_t number);
+
+/* The loop around @frame, or NULL. */
+const struct rota_plan_frame *rota_view_parent(const struct rota_partition_view *view,
+					       const struct rota_plan_frame *frame);
+
+/* Which output of @node @edge leaves from, such as "true"; NULL if that goes without saying. */
+const char *rota_output_text(const struct rota_plan_node *node, const struct rota_plan_edge *edge);
 
 /* Such as "GPU:1", or "client". */
 struct rota_device_text rota_partition_text(const struct rota_plan *plan, uint32_t index);

@@ -28,11 +28,10 @@ static void print_ports(const struct rota_plan *plan, const char *kind,
 	}
 }
 
-static void print_partition(const struct rota_plan *plan, const struct rota_partition_view *view)
+static void print_nodes(const struct rota_plan *plan, const struct rota_partition_view *view,
+			uint32_t first, uint32_t count)
 {
-	printf("  subgraph cluster%u {\n    label=\"%s\";\n", view->index,
-	       rota_partition_text(plan, view->index).text);
-	for (uint32_t i = 0; i < view->node_count; i++) {
+	for (uint32_t i = first; i < first + count; i++) {
 		const struct rota_plan_node *node = &view->nodes[i];
 
 		printf("    p%un%u [%slabel=\"", view->index, i,
@@ -41,6 +40,38 @@ static void print_partition(const struct rota_plan *plan, const struct rota_part
 		printf("\\n%s %s\"];\n", rota_ops[node->op].name,
 		       rota_node_spec_text(plan, node).text);
 	}
+}
+
+/* Graphviz joins subgraphs of one name, so each loop reopens those around it. */
+static void print_frame(const struct rota_plan *plan, const struct rota_partition_view *view,
+			const struct rota_plan_frame *frame)
+{
+	uint32_t numbers[ROTA_MAX_LOOP_DEPTH];
+	unsigned depth = 0;
+
+	for (const struct rota_plan_frame *each = frame; each; each = rota_view_parent(view, each))
+		numbers[depth++] = each->number;
+	fputs("   ", stdout);
+	for (unsigned i = depth; i--;)
+		printf(" subgraph cluster%uloop%u {", view->index, numbers[i]);
+	fputs("\n    color=darkgreen; label=\"loop ", stdout);
+	print_name(plan, frame->name);
+	puts("\";");
+	print_nodes(plan, view, frame->first_node, frame->node_count);
+	fputs("    ", stdout);
+	while (depth--)
+		putchar('}');
+	putchar('\n');
+}
+
+static void print_partition(const struct rota_plan *plan, const struct rota_partition_view *view)
+{
+	printf("  subgraph cluster%u {\n    label=\"%s\";\n", view->index,
+	       rota_partition_text(plan, view->index).text);
+	print_nodes(plan, view, 0,
+		    view->frame_count ? view->frames[0].first_node : view->node_count);
+	for (uint32_t i = 0; i < view->frame_count; i++)
+		print_frame(plan, view, &view->frames[i]);
 	puts("  }");
 }
 
@@ -50,10 +81,15 @@ static void print_edges(const struct rota_partition_view *view, uint32_t index)
 
 	for (uint32_t i = node->edge_count; i--;) {
 		const struct rota_plan_edge *edge = &view->edges[node->first_edge + i];
+		const char *output = rota_output_text(node, edge);
 
-		printf("  p%un%u -> p%un%u%s;\n", view->index, index, view->index, edge->node,
-		       edge->slot == ROTA_PLAN_NONE ? " [style=dashed]" : "");
+		printf("  p%un%u -> p%un%u", view->index, index, view->index, edge->node);
+		if (output)
+			printf(" [label=%s]", output);
+		puts(edge->slot == ROTA_PLAN_NONE ? " [style=dashed];" : ";");
 	}
+	if (node->op == ROTA_OP_EMIT)
+		printf("  p%un%u -> stream%u;\n", view->index, index, node->emit.stream);
 	if (node->op != ROTA_OP_SEND)
 		return;
 	if (node->send.partition == ROTA_PLAN_CLIENT)
@@ -89,6 +125,7 @@ void rota_plan_print_dot(const struct rota_plan *plan)
 	puts("\";");
 	print_ports(plan, "input", plan->inputs);
 	print_ports(plan, "output", plan->outputs);
+	print_ports(plan, "stream", plan->streams);
 	for (uint32_t index = 0; index < plan->partitions.count; index++) {
 		struct rota_partition_view view = rota_partition_view(plan, index);
 

@@ -11,6 +11,7 @@ enum {
 
 struct columns {
 	int number;
+	int op;
 	int name;
 	int spec;
 };
@@ -54,9 +55,11 @@ static int widen(int width, const char *text)
 static struct columns measure_columns(const struct rota_plan *plan,
 				      const struct rota_partition_view *view)
 {
-	struct columns columns = { .number = snprintf(NULL, 0, "%u", view->node_count) };
+	struct columns columns = { .number = snprintf(NULL, 0, "%u", view->node_count),
+				   .op = (int)strlen("AllReduce") };
 
 	for (uint32_t i = 0; i < view->node_count; i++) {
+		columns.op = widen(columns.op, rota_ops[view->nodes[i].op].name);
 		columns.name = widen(columns.name, rota_plan_text(plan, view->details[i].name));
 		columns.spec = widen(columns.spec, rota_node_spec_text(plan, &view->nodes[i]).text);
 	}
@@ -79,18 +82,48 @@ static void print_links(const struct rota_plan *plan, const struct rota_partitio
 	if (node->op == ROTA_OP_ALL_REDUCE)
 		printf("  rank %u of %s", node->collective.rank,
 		       rota_plan_text(plan, instances[node->collective.instance].name));
+	if (node->op == ROTA_OP_ENTER)
+		printf("  %sinto %s", node->enter.constant ? "constant " : "",
+		       rota_plan_text(plan, view->frames[node->enter.frame].name));
 	for (uint32_t i = node->edge_count; i--;) {
 		const struct rota_plan_edge *edge = &view->edges[node->first_edge + i];
+		const char *output = rota_output_text(node, edge);
 
 		printf("%s%s%u", i + 1 == node->edge_count ? "  -> " : ", ",
 		       edge->slot == ROTA_PLAN_NONE ? "^" : "", edge->node);
+		if (output)
+			printf(" (%s)", output);
 	}
 }
 
 static bool has_links(const struct rota_plan_node *node)
 {
 	return node->edge_count || node->op == ROTA_OP_RECV || node->op == ROTA_OP_SEND ||
-	       node->op == ROTA_OP_ALL_REDUCE;
+	       node->op == ROTA_OP_ALL_REDUCE || node->op == ROTA_OP_ENTER;
+}
+
+static void print_partitions(const struct rota_plan *plan, const char *lead,
+			     struct rota_plan_array array)
+{
+	const uint32_t *partitions = rota_plan_items(plan, array);
+
+	for (uint64_t i = 0; i < array.count; i++)
+		printf("%s%s", i ? ", " : lead, rota_partition_text(plan, partitions[i]).text);
+}
+
+static void print_frame(const struct rota_plan *plan, const struct rota_partition_view *view,
+			const struct rota_plan_frame *frame)
+{
+	const struct rota_plan_frame *parent = rota_view_parent(view, frame);
+
+	printf("  Loop %s", rota_plan_text(plan, frame->name));
+	if (parent)
+		printf(" in %s", rota_plan_text(plan, parent->name));
+	printf(": %u iteration%s at once", frame->parallel_iterations,
+	       plural(frame->parallel_iterations));
+	print_partitions(plan, "; from ", frame->senders);
+	print_partitions(plan, "; to ", frame->receivers);
+	putchar('\n');
 }
 
 static void print_partition(const struct rota_plan *plan, uint32_t index)
@@ -102,9 +135,13 @@ static void print_partition(const struct rota_plan *plan, uint32_t index)
 	       plural(view.node_count));
 	for (uint32_t i = 0; i < view.node_count; i++) {
 		const struct rota_plan_node *node = &view.nodes[i];
+		const struct rota_plan_frame *frame = rota_view_frame_of(&view, i);
 
-		printf("  %*u  %-9s  %-*s  %-*s", columns.number, i, rota_ops[node->op].name,
-		       columns.name, rota_plan_text(plan, view.details[i].name),
+		if (frame && frame->first_node == i)
+			print_frame(plan, &view, frame);
+		printf("  %*u  %-*s  %-*s  %-*s", columns.number, i, columns.op,
+		       rota_ops[node->op].name, columns.name,
+		       rota_plan_text(plan, view.details[i].name),
 		       has_links(node) ? columns.spec : 0, rota_node_spec_text(plan, node).text);
 		print_links(plan, &view, node);
 		putchar('\n');
@@ -120,14 +157,16 @@ static void print_crossings(const struct rota_plan *plan)
 
 		for (uint32_t i = 0; i < view.node_count; i++) {
 			const struct rota_plan_node *node = &view.nodes[i];
+			const struct rota_plan_frame *frame = rota_view_frame_of(&view, i);
 
 			if (node->op != ROTA_OP_SEND || node->send.partition == ROTA_PLAN_CLIENT)
 				continue;
-			printf("%s  %s -> %s  %s  %s\n", heading,
+			printf("%s  %s -> %s  %s  %s%s%s\n", heading,
 			       rota_partition_text(plan, index).text,
 			       rota_partition_text(plan, node->send.partition).text,
 			       rota_plan_text(plan, view.details[i].name),
-			       rota_node_spec_text(plan, node).text);
+			       rota_node_spec_text(plan, node).text, frame ? "  in loop " : "",
+			       frame ? rota_plan_text(plan, frame->name) : "");
 			heading = "";
 		}
 	}
@@ -161,6 +200,7 @@ void rota_plan_print_text(const struct rota_plan *plan)
 	print_summary(plan);
 	print_ports(plan, "input", plan->inputs);
 	print_ports(plan, "output", plan->outputs);
+	print_ports(plan, "stream", plan->streams);
 	for (uint32_t i = 0; i < plan->partitions.count; i++)
 		print_partition(plan, i);
 	print_crossings(plan);

@@ -1,4 +1,5 @@
 /* rota run: starts a job for one graph, runs it as any client would, and prints its outputs. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,7 @@
 static const char usage[] =
 	"Usage: rota run GRAPH [--input NAME=JSON|@FILE.npy]... [--repeat N] [--cpu]\n\n"
 	"Starts a pinned worker for each device that GRAPH names, runs the graph, and prints its\n"
-	"outputs as one JSON object.\n\n"
+	"outputs as one JSON object. Each value from an Emit comes first, on a line of its own.\n\n"
 	"  --input NAME=JSON       An input, as a number or nested lists: 'x=[[1, 2]]'\n"
 	"  --input NAME=@FILE.npy  An input from a NumPy file of the input's type\n"
 	"  --repeat N              Run N times, one after another, and print the last outputs\n"
@@ -178,14 +179,45 @@ static int set_inputs(struct rota_request *request, const struct rota_signature 
 	return rc;
 }
 
-static int run_repeatedly(struct rota_request *request, uint64_t count, struct rota_error *err)
+static void print_member(const char *name, const struct rota_tensor *tensor)
+{
+	rota_json_print_string(stdout, name, strlen(name));
+	fputs(": ", stdout);
+	rota_json_print_tensor(stdout, tensor);
+}
+
+/* Takes every value that the request emits, and returns its outcome. */
+static int read_streams(struct rota_request *request, const struct rota_signature *signature,
+			bool print, struct rota_error *err)
+{
+	struct rota_emission emission;
+	int rc;
+
+	while ((rc = rota_request_next(request, 0, &emission, err)) == ROTA_OK && emission.tensor) {
+		if (print) {
+			putchar('{');
+			print_member(signature->streams[emission.stream].name, emission.tensor);
+			puts("}");
+		}
+		rota_tensor_release(emission.tensor);
+		/* A loop may emit for ever, so a full disk must end it. */
+		if (print && fflush(stdout)) {
+			clearerr(stdout); /* or main() would report it again */
+			return rota_fail_errno(err, errno, "cannot write to standard output");
+		}
+	}
+	return rc;
+}
+
+static int run_repeatedly(struct rota_request *request, const struct rota_signature *signature,
+			  uint64_t count, struct rota_error *err)
 {
 	int rc = ROTA_OK;
 
 	for (uint64_t i = 0; rc == ROTA_OK && i < count; i++) {
 		rc = rota_request_submit(request, err);
 		if (rc == ROTA_OK)
-			rc = rota_request_wait(request, 0, err);
+			rc = read_streams(request, signature, i + 1 == count, err);
 	}
 	return rc;
 }
@@ -195,12 +227,8 @@ static void print_outputs(const struct rota_request *request,
 {
 	putchar('{');
 	for (unsigned i = 0; i < signature->output_count; i++) {
-		const char *name = signature->outputs[i].name;
-
 		fputs(i ? ", " : "", stdout);
-		rota_json_print_string(stdout, name, strlen(name));
-		fputs(": ", stdout);
-		rota_json_print_tensor(stdout, rota_request_output(request, i));
+		print_member(signature->outputs[i].name, rota_request_output(request, i));
 	}
 	puts("}");
 }
@@ -217,7 +245,7 @@ static int run_as_client(struct rota_client *client, const struct run_options *o
 		return report_as(ROTA_EXIT_FAILED, &err);
 	if (set_inputs(request, rota_model_signature(model), options, &err) != ROTA_OK)
 		return report_as(ROTA_EXIT_USAGE, &err);
-	if (run_repeatedly(request, options->repeat, &err) != ROTA_OK)
+	if (run_repeatedly(request, rota_model_signature(model), options->repeat, &err) != ROTA_OK)
 		return report_as(ROTA_EXIT_FAILED, &err);
 	print_outputs(request, rota_model_signature(model));
 	return ROTA_EXIT_OK;

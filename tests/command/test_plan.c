@@ -4,15 +4,16 @@
 #define PLAN "\"$ROTA_PROGRAM\" plan "
 #define HALVES "\"$ROTA_SOURCE/docs/examples/halves.yaml\" "
 #define PIPED(text) "printf '%s' '" text "' | " PLAN "/dev/stdin "
-#define TWO_GPUS                                                      \
-	PIPED("inputs: [{name: x, dtype: int8, shape: []}]\nnodes:\n" \
-	      "- {name: a, op: Neg, inputs: [x], device: GPU:0}\n"    \
-	      "- {name: b, op: Neg, inputs: [a, ^a], device: GPU:7}\n")
+#define TWO_GPUS                                                                            \
+	PIPED("inputs: [{name: x, dtype: int8, shape: []}]\nnodes:\n"                       \
+	      "- {name: a, op: Neg, inputs: [x], device: GPU:0}\n"                          \
+	      "- {name: b, op: Neg, inputs: [x, ^a], device: GPU:7}\n- {name: c, op: Neg, " \
+	      "inputs: [a], device: GPU:8}\n")
 
 static const struct example examples[] = {
 	{ TWO_GPUS,
 	  0,
-	  { "Edges between workers\n  GPU:0 -> GPU:7  a  int8[]\n  GPU:0 -> GPU:7  a  control\n",
+	  { "Edges between workers\n  GPU:0 -> GPU:7  a  control\n  GPU:0 -> GPU:8  a  int8[]\n",
 	    "control  from GPU:0  -> ^3\n", "Neg        b  int8[]\n" } },
 	{ TWO_GPUS "--cpu", 0, { "CPU:0: 4 nodes", "CPU:7: 3 nodes" } },
 	{ PIPED("{}"), 0, { "stdin: 1 partition, 0 cliques, 0 bytes", "CPU:0: 0 nodes" } },
