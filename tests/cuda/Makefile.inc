@@ -3,15 +3,19 @@ tests_cuda_librig_la_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DDOUBLES_FOLDER='"$(abs_top_builddir)/tests/cuda/doubles/.libs"'
 tests_cuda_librig_la_SOURCES = \
 	tests/cuda/clique_tests.c \
+	tests/cuda/job_tests.c \
+	tests/cuda/jobs.c tests/cuda/jobs.h \
 	tests/cuda/kernel_tests.c \
 	tests/cuda/queue_tests.c \
 	tests/cuda/rig.c tests/cuda/rig.h
 
-cuda_tests = tests/cuda/test_device tests/cuda/test_hardware
+cuda_tests = tests/cuda/test_device tests/cuda/test_hardware tests/cuda/test_job
 check_PROGRAMS += $(cuda_tests)
 TESTS += $(cuda_tests)
 tests_cuda_test_device_LDADD = tests/cuda/librig.la $(LDADD)
 EXTRA_tests_cuda_test_device_DEPENDENCIES = $(cuda_doubles)
+tests_cuda_test_job_LDADD = tests/cuda/librig.la $(LDADD)
+EXTRA_tests_cuda_test_job_DEPENDENCIES = $(cuda_doubles)
 tests_cuda_test_hardware_LDADD = tests/cuda/librig.la $(LDADD)
 
 # The doubles bear the real libraries' names. check_LTLIBRARIES are never installed; -rpath only

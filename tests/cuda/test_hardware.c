@@ -1,5 +1,5 @@
-/* The device table on real GPUs. */
-#include "tests/cuda/rig.h"
+/* The device table, and whole jobs, on real GPUs. */
+#include "tests/cuda/jobs.h"
 
 Suite *test_suite(void)
 {
@@ -11,9 +11,8 @@ Suite *test_suite(void)
 	suite = suite_create("cuda hardware");
 	suite_add_tcase(suite, queue_tests());
 	suite_add_tcase(suite, kernel_tests());
-#ifdef HAVE_NCCL
-	if (gpu_count >= 2)
+	if (rig_has_cliques(gpu_count, 2))
 		suite_add_tcase(suite, clique_tests());
-#endif
+	suite_add_tcase(suite, job_tests(gpu_count));
 	return suite;
 }

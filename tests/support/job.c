@@ -28,18 +28,24 @@ struct test_job attach_to(const struct test_job *job)
 	return other;
 }
 
+struct test_job adopt_job(struct rota_job *started)
+{
+	struct test_job job = attach_to(&(struct test_job){ .job = started });
+
+	job.supervisor = (pid_t)process_number(worker_pid(&job, 0), "status", "PPid:");
+	return job;
+}
+
 struct test_job start_job_of(const struct rota_graph *const *graphs, unsigned count)
 {
 	const struct rota_job_options options = {
 		.size = sizeof(options), .graphs = graphs, .graph_count = count, .cpu = true
 	};
-	struct test_job job = { 0 };
+	struct rota_job *job = NULL;
 	struct rota_error err;
 
-	assert_ok(rota_job_start(&options, &job.job, &err));
-	job = attach_to(&job);
-	job.supervisor = (pid_t)process_number(worker_pid(&job, 0), "status", "PPid:");
-	return job;
+	assert_ok(rota_job_start(&options, &job, &err));
+	return adopt_job(job);
 }
 
 struct test_job start_job(const char *text)

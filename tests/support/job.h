@@ -22,6 +22,9 @@ struct rota_graph *graph_from(const char *text);
 struct test_job start_job(const char *text);
 struct test_job start_job_of(const struct rota_graph *const *graphs, unsigned count);
 
+/* Attaches to a job that the test has started in some other way. */
+struct test_job adopt_job(struct rota_job *started);
+
 /* Another client of the same job, as a child or a thread needs. Close it when done. */
 struct test_job attach_to(const struct test_job *job);
 

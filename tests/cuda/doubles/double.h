@@ -7,6 +7,8 @@
  *
  *   ROTA_DOUBLE_GPUS        how many GPUs there are; 1 if unset
  *   ROTA_DOUBLE_FAULTY_GPU  kernels launched on the GPU of this index fault
+ *   ROTA_DOUBLE_MEMORY_MIB  how much a process may allocate; 1,024 if unset
+ *   ROTA_DOUBLE_QUEUE_DEPTH how much work a stream may hold; any amount if unset
  *   ROTA_DOUBLE_STALL_MS    a collective that waits this long for a rank fails; 20,000 if unset
  *
  * This header is what the driver's double offers to its own parts and to the other two.
@@ -21,7 +23,6 @@
 
 enum {
 	DOUBLE_MAX_GPUS = 8,
-	DOUBLE_MEMORY_BYTES = 1 << 30,
 };
 
 #define DOUBLE_TRY(call)                  \
@@ -45,6 +46,11 @@ static inline void double_insist(bool condition, const char *message)
 void *double_allocate(size_t size_bytes);
 
 int double_setting(const char *name, int fallback);
+
+static inline size_t double_memory_bytes(void)
+{
+	return (size_t)double_setting("ROTA_DOUBLE_MEMORY_MIB", 1024) << 20;
+}
 
 /* The index of the GPU whose context is current on this thread, or -1. */
 int double_current_gpu(void);

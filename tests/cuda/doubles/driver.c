@@ -148,7 +148,7 @@ CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)
 
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)
 {
-	*bytes = DOUBLE_MEMORY_BYTES;
+	*bytes = double_memory_bytes();
 	return check_device(dev);
 }
 

@@ -100,7 +100,7 @@ CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
 	DOUBLE_TRY(double_enter());
 	if (!bytesize || !hStream)
 		return CUDA_ERROR_INVALID_VALUE;
-	if (bytesize > DOUBLE_MEMORY_BYTES - used_bytes)
+	if (bytesize > double_memory_bytes() - used_bytes)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	used_bytes += bytesize;
 	*dptr = (uintptr_t)add_region(bytesize, false)->address;

@@ -1,4 +1,5 @@
 /* The process's one stream: a queue, and a thread that works through it. */
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -18,6 +19,7 @@ struct CUstream_st {
 	pthread_cond_t changed;
 	pthread_t thread;
 	struct rota_list jobs; /* the first is the one running */
+	int depth;
 	bool open;
 	_Atomic CUresult fault;
 };
@@ -66,6 +68,7 @@ static void *run_stream(void *argument)
 			stream->fault = job->work(job->arguments);
 		pthread_mutex_lock(&stream->lock);
 		rota_list_remove(&job->link);
+		stream->depth--;
 		pthread_mutex_unlock(&stream->lock);
 	}
 	return NULL;
@@ -88,6 +91,8 @@ CUresult double_enqueue(CUstream stream, double_work_fn *work, const void *argum
 	job->work = work;
 	memcpy(job->arguments, arguments, size_bytes);
 	pthread_mutex_lock(&stream->lock);
+	double_insist(++stream->depth <= double_setting("ROTA_DOUBLE_QUEUE_DEPTH", INT_MAX),
+		      "a launch would block: the stream is full");
 	rota_list_append(&stream->jobs, &job->link);
 	pthread_mutex_unlock(&stream->lock);
 	pthread_cond_signal(&stream->changed);

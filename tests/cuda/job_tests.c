@@ -1,0 +1,285 @@
+/* Whole jobs on GPU workers. */
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/cuda/jobs.h"
+
+/* Whole numbers, so that every device gives the same bits. */
+static const char mixed[] =
+	"inputs: [{name: x, dtype: int32, shape: [-1]}]\n"
+	"nodes:\n"
+	"- {name: three, op: Const, dtype: int32, value: 3, device: /device:CPU:1}\n"
+	"- {name: a, op: Mul, inputs: [x, three], device: /device:GPU:0}\n"
+	"- {name: b, op: Add, inputs: [a, three], device: /device:CPU:1}\n"
+	"- {name: c, op: Sub, inputs: [b, x], device: /device:GPU:0}\n"
+	"- {name: d, op: Neg, inputs: [c]}\n"
+	"- {name: e, op: Mul, inputs: [d, a]}\n"
+	"- {name: same, op: Identity, inputs: [x], device: /device:GPU:0}\n"
+	"- {name: less, op: Less, inputs: [e, same]}\n"
+	"- {name: alone, op: AllReduce, inputs: [d], instance: alone}\n"
+	"- {name: unused, op: Neg, inputs: [a, ^b]}\n"
+	"- {name: here, op: Const, dtype: float32, value: [1, 2], device: /device:GPU:0}\n"
+	"- {name: text, op: Const, dtype: bytes, value: [rota], device: /device:GPU:0}\n"
+	"outputs: {e: e, same: same, less: less, alone: alone, here: here, text: text}\n";
+
+START_TEST(test_mixed_graph_of_any_size)
+{
+	/* Empty, inline, lent, and more than the staging ring holds. */
+	static const int64_t counts[] = { 3, 0, 1, 64, 65, 5000, 9 << 20, 3 };
+	struct twins twins = start_twins(mixed);
+
+	for (size_t i = 0; i < ROTA_COUNT(counts); i++) {
+		struct rota_tensor x = ramp(counts[i], (int32_t)i);
+
+		assert_twins_agree(&twins, &x);
+		free(x.data);
+	}
+	finish_twins(&twins);
+}
+END_TEST
+
+START_TEST(test_shapes_that_do_not_fit_fail_one_request)
+{
+	struct test_job job = start_on_gpus("inputs:\n"
+					    "- {name: x, dtype: int32, shape: [-1]}\n"
+					    "- {name: y, dtype: int32, shape: [-1]}\n"
+					    "nodes: [{name: s, op: Add, inputs: [x, y], "
+					    "device: /device:GPU:0}]\n"
+					    "outputs: {s: s}\n");
+
+	assert_request_fails(job.model, INPUTS(INTS(1, 2), INTS(1, 2, 3)), ROTA_INVALID_ARGUMENT,
+			     "Add 's' on GPU:0");
+	assert_gives(job.model, INPUTS(INTS(1, 2), INTS(3, 4)), INTS(4, 6));
+	finish_job(&job);
+}
+END_TEST
+
+START_TEST(test_running_out_of_device_memory_fails_one_request)
+{
+	struct test_job job = start_on_gpus("inputs:\n"
+					    "- {name: x, dtype: int32, shape: [-1]}\n"
+					    "- {name: y, dtype: int32, shape: [-1, 1]}\n"
+					    "nodes:\n"
+					    "- {name: square, op: Add, inputs: [x, y], "
+					    "device: /device:GPU:0}\n"
+					    "- {name: n, op: Neg, inputs: [x, ^square], "
+					    "device: /device:GPU:0}\n"
+					    "outputs: {n: n}\n");
+	struct rota_tensor row = ramp(1 << 18, 0), column = row;
+
+	column.spec = (struct rota_spec){ ROTA_INT32, 2, { 1 << 18, 1 } };
+	assert_request_fails(job.model, INPUTS(row, column), ROTA_RESOURCE_EXHAUSTED,
+			     "Add 'square' on GPU:0: cannot reserve 274877906944 bytes of device");
+	column.spec.dims[0] = 1;
+	column.size_bytes = sizeof(int32_t);
+	assert_gives(job.model, INPUTS(INTS(1, 2), column), INTS(-1, -2));
+	free(row.data);
+	finish_job(&job);
+}
+END_TEST
+
+START_TEST(test_type_that_cannot_be_reduced_is_refused)
+{
+	assert_start_fails("inputs: [{name: x, dtype: int16, shape: [2]}]\n"
+			   "nodes: [{name: s, op: AllReduce, inputs: [x], instance: i, "
+			   "device: /device:GPU:0}]\n",
+			   ROTA_INVALID_ARGUMENT,
+			   "g.yaml:2: AllReduce 's' on GPU:0: GPUs cannot reduce int16");
+}
+END_TEST
+
+START_TEST(test_halves)
+{
+	struct test_job job =
+		start_on_gpus("inputs: [{name: x, dtype: float32, shape: [-1, 2]}]\n"
+			      "nodes:\n"
+			      "- {name: w0, op: Const, dtype: float32, value: [[1, 0], [0, 1]]}\n"
+			      "- {name: w1, op: Const, dtype: float32, value: [[0, 2], [2, 0]]}\n"
+			      "- {name: p0, op: MatMul, inputs: [x, w0], device: /device:GPU:0}\n"
+			      "- {name: p1, op: MatMul, inputs: [x, w1], device: /device:GPU:1}\n"
+			      "- {name: s0, op: AllReduce, inputs: [p0], instance: total}\n"
+			      "- {name: s1, op: AllReduce, inputs: [p1], instance: total}\n"
+			      "outputs: {y: s0}\n");
+	struct rota_tensor x = VECTOR(ROTA_FLOAT32, float, 1, 2, 3, 5);
+	struct rota_tensor y = VECTOR(ROTA_FLOAT32, float, 5, 4, 13, 11);
+
+	x.spec = y.spec = (struct rota_spec){ ROTA_FLOAT32, 2, { 2, 2 } };
+	assert_gives(job.model, &x, y);
+	finish_job(&job);
+}
+END_TEST
+
+const char sum_of_two[] =
+	"inputs:\n"
+	"- {name: x, dtype: int32, shape: [-1]}\n"
+	"- {name: y, dtype: int32, shape: [-1]}\n"
+	"nodes:\n"
+	"- {name: a, op: AllReduce, inputs: [x], instance: i, device: /device:GPU:0}\n"
+	"- {name: b, op: AllReduce, inputs: [y], instance: i, device: /device:GPU:1}\n"
+	"outputs: {b: b}\n";
+
+START_TEST(test_members_that_disagree_fail_one_request)
+{
+	struct test_job job = start_on_gpus(sum_of_two);
+	struct rota_tensor empty = ramp(0, 0);
+
+	assert_request_fails(job.model, INPUTS(INTS(1, 2), INTS(1, 2, 3)), ROTA_INVALID_ARGUMENT,
+			     "all-reduce has the sum of int32[2] on worker GPU:0, but the sum of "
+			     "int32[3] on worker GPU:1");
+	assert_gives(job.model, INPUTS(empty, empty), empty);
+	assert_gives(job.model, INPUTS(INTS(1, 2), INTS(3, 4)), INTS(4, 6));
+	free(empty.data);
+	finish_job(&job);
+}
+END_TEST
+
+/* One worker is stopped while the other votes, runs out of time, and withdraws. */
+START_TEST(test_step_that_ends_after_voting)
+{
+	struct test_job job = start_on_gpus(sum_of_two);
+	struct rota_request *request = prepare_request(job.model, INPUTS(INTS(1), INTS(2)));
+	struct rota_error err;
+
+	rota_request_set_time_limit(request, 20 * ROTA_MS);
+	stop_process(worker_pid(&job, _i));
+	assert_ok(rota_request_submit(request, &err));
+	await((rota_request_poll(request), request->workers_left == 1));
+	kill(worker_pid(&job, _i), SIGCONT);
+	assert_fails(rota_request_wait(request, PATIENCE_NS, &err), ROTA_DEADLINE_EXCEEDED,
+		     "deadline");
+	rota_request_free(request);
+	assert_gives(job.model, INPUTS(INTS(1, 2), INTS(3, 4)), INTS(4, 6));
+	finish_job(&job);
+}
+END_TEST
+
+/* The three cliques overlap in a ring, and nothing orders them. */
+static const char ring[] = "name: ring\n"
+			   "inputs: [{name: x, dtype: int32, shape: [-1]}]\n"
+			   "nodes:\n"
+			   "- {name: x0, op: Identity, inputs: [x], device: /device:GPU:0}\n"
+			   "- {name: x1, op: Add, inputs: [x, x], device: /device:GPU:1}\n"
+			   "- {name: x2, op: Neg, inputs: [x], device: /device:GPU:2}\n"
+			   "- {name: a0, op: AllReduce, inputs: [x0], instance: a}\n"
+			   "- {name: b1, op: AllReduce, inputs: [x1], instance: b}\n"
+			   "- {name: c2, op: AllReduce, inputs: [x2], instance: c}\n"
+			   "- {name: a1, op: AllReduce, inputs: [x1], instance: a}\n"
+			   "- {name: b2, op: AllReduce, inputs: [x2], instance: b}\n"
+			   "- {name: c0, op: AllReduce, inputs: [x0], instance: c}\n"
+			   "- {name: d0, op: AllReduce, inputs: [a0], instance: d}\n"
+			   "- {name: d1, op: AllReduce, inputs: [b1], instance: d}\n"
+			   "- {name: d2, op: AllReduce, inputs: [c2], instance: d}\n"
+			   "outputs: {y: d2}\n";
+
+/* It shares a clique with the other, and its sequencer has no part in it. */
+static const char pair[] = "name: pair\n"
+			   "inputs: [{name: x, dtype: int32, shape: [-1]}]\n"
+			   "nodes:\n"
+			   "- {name: x1, op: Add, inputs: [x, x], device: /device:GPU:1}\n"
+			   "- {name: x2, op: Add, inputs: [x, x], device: /device:GPU:2}\n"
+			   "- {name: s1, op: AllReduce, inputs: [x1], instance: s}\n"
+			   "- {name: s2, op: AllReduce, inputs: [x2], instance: s}\n"
+			   "outputs: {y: s1}\n";
+
+enum {
+	CLIENTS = 3,
+	AT_ONCE = 12,
+	ROUNDS = 25,
+};
+
+/* Both graphs give four times their input. */
+static void check_outcome(struct rota_request *request, struct rota_tensor x, bool cancelled)
+{
+	struct rota_error err;
+	int rc = rota_request_wait(request, PATIENCE_NS, &err);
+
+	if (rc != ROTA_CANCELLED || !cancelled) {
+		assert_ok(rc);
+		for (int64_t i = 0; i < x.spec.dims[0]; i++)
+			((int32_t *)x.data)[i] *= 4;
+		assert_output(request, 0, x);
+	}
+	rota_request_free(request);
+	free(x.data);
+}
+
+/* Sizes differ, so that collectives which met out of order would be noticed. */
+static void run_round(const struct test_job *job, unsigned *seed)
+{
+	struct rota_request *requests[AT_ONCE];
+	struct rota_tensor inputs[AT_ONCE];
+	const int cancelled = rand_r(seed) & rand_r(seed);
+
+	for (int i = 0; i < AT_ONCE; i++) {
+		inputs[i] = ramp(1 + rand_r(seed) % 200, rand_r(seed) % 1000);
+		requests[i] = prepare_request(&job->client->models[rand_r(seed) % 2], &inputs[i]);
+		rota_request_set_priority(requests[i], rand_r(seed) % 3);
+		ck_assert_int_eq(rota_request_submit(requests[i], NULL), ROTA_OK);
+	}
+	for (int i = 0; i < AT_ONCE; i++) {
+		/* The last is by now anywhere between its start and its end. */
+		if (cancelled >> (AT_ONCE - 1 - i) & 1 && AT_ONCE - 1 - i >= i)
+			rota_request_cancel(requests[AT_ONCE - 1 - i]);
+		check_outcome(requests[i], inputs[i], cancelled >> i & 1);
+	}
+}
+
+static pid_t start_client(const struct test_job *job, unsigned seed, unsigned rounds,
+			  _Atomic unsigned *rounds_done)
+{
+	pid_t child = start_child();
+
+	if (child)
+		return child;
+
+	struct test_job mine = attach_to(job);
+
+	for (; *rounds_done < rounds; ++*rounds_done)
+		run_round(&mine, &seed);
+	rota_client_close(mine.client);
+	_exit(0);
+}
+
+START_TEST(test_overlapping_cliques_under_many_clients)
+{
+	struct test_job job = start_all_on_gpus((const char *[]){ ring, pair }, 2);
+	_Atomic unsigned *rounds_done = shared_memory(sizeof(*rounds_done) * 2 * CLIENTS);
+	pid_t clients[CLIENTS];
+	unsigned seed = 0;
+
+	for (unsigned i = 0; i < CLIENTS; i++)
+		clients[i] = start_client(&job, i + 1, ROUNDS, &rounds_done[i]);
+	for (unsigned i = CLIENTS; i < 2 * CLIENTS; i++) {
+		pid_t victim = start_client(&job, i + 1, UINT_MAX, &rounds_done[i]);
+
+		await(rounds_done[i] >= 2);
+		kill_child(victim);
+	}
+	for (unsigned i = 0; i < CLIENTS; i++)
+		finish_child(clients[i]);
+	run_round(&job, &seed);
+	finish_job(&job);
+}
+END_TEST
+
+TCase *job_tests(unsigned gpu_count)
+{
+	TCase *tests = tcase_create("jobs");
+
+	tcase_add_test(tests, test_mixed_graph_of_any_size);
+	tcase_add_test(tests, test_shapes_that_do_not_fit_fail_one_request);
+	tcase_add_test(tests, test_running_out_of_device_memory_fails_one_request);
+	if (!rig_has_cliques(gpu_count, 1))
+		return tests;
+	tcase_add_test(tests, test_type_that_cannot_be_reduced_is_refused);
+	if (rig_has_cliques(gpu_count, 2)) {
+		tcase_add_test(tests, test_halves);
+		tcase_add_test(tests, test_members_that_disagree_fail_one_request);
+		tcase_add_loop_test(tests, test_step_that_ends_after_voting, 0, 2);
+	}
+	if (rig_has_cliques(gpu_count, 3))
+		tcase_add_test(tests, test_overlapping_cliques_under_many_clients);
+	return tests;
+}

@@ -1,0 +1,102 @@
+#include "tests/cuda/jobs.h"
+
+bool rig_has_cliques(unsigned gpu_count, unsigned size)
+{
+#ifndef HAVE_NCCL
+	gpu_count = 0;
+#endif
+	return gpu_count >= size;
+}
+
+struct rota_tensor ramp(int64_t count, int32_t first)
+{
+	struct rota_tensor tensor =
+		rig_host_tensor(&(struct rota_spec){ ROTA_INT32, 1, { count } });
+
+	for (int32_t i = 0; i < count; i++)
+		((int32_t *)tensor.data)[i] = first + i;
+	return tensor;
+}
+
+static int try_start(const char *const *texts, unsigned count, struct rota_job **out,
+		     struct rota_error *err)
+{
+	struct rota_graph *graphs[ROTA_MAX_GRAPHS];
+	const struct rota_job_options options = {
+		.size = sizeof(options),
+		.graphs = (const struct rota_graph **)graphs,
+		.graph_count = count,
+	};
+
+	for (unsigned i = 0; i < count; i++)
+		graphs[i] = graph_from(texts[i]);
+
+	int rc = rota_job_start(&options, out, err);
+
+	for (unsigned i = 0; i < count; i++)
+		rota_graph_free(graphs[i]);
+	return rc;
+}
+
+struct test_job start_all_on_gpus(const char *const *texts, unsigned count)
+{
+	struct rota_job *job = NULL;
+	struct rota_error err;
+
+	assert_ok(try_start(texts, count, &job, &err));
+	return adopt_job(job);
+}
+
+struct test_job start_on_gpus(const char *text)
+{
+	return start_all_on_gpus(&text, 1);
+}
+
+void assert_start_fails(const char *text, int code, const char *substring)
+{
+	struct rota_job *job;
+	struct rota_error err;
+
+	assert_fails(try_start(&text, 1, &job, &err), code, substring);
+}
+
+void assert_gives(struct rota_model *model, const struct rota_tensor *inputs,
+		  struct rota_tensor expected)
+{
+	struct rota_request *request = run_request(model, inputs);
+
+	assert_output(request, 0, expected);
+	rota_request_free(request);
+}
+
+void assert_request_fails(struct rota_model *model, const struct rota_tensor *inputs, int code,
+			  const char *substring)
+{
+	struct rota_request *request = submit_request(model, inputs);
+	struct rota_error err;
+
+	assert_fails(rota_request_wait(request, PATIENCE_NS, &err), code, substring);
+	rota_request_free(request);
+}
+
+struct twins start_twins(const char *text)
+{
+	return (struct twins){ start_on_gpus(text), start_job(text) };
+}
+
+void assert_twins_agree(const struct twins *twins, const struct rota_tensor *inputs)
+{
+	struct rota_request *found = run_request(twins->on_gpus.model, inputs);
+	struct rota_request *expected = run_request(twins->on_cpus.model, inputs);
+
+	for (unsigned i = 0; i < rota_model_signature(twins->on_cpus.model)->output_count; i++)
+		assert_output(found, i, *rota_request_output(expected, i));
+	rota_request_free(found);
+	rota_request_free(expected);
+}
+
+void finish_twins(struct twins *twins)
+{
+	finish_job(&twins->on_gpus);
+	finish_job(&twins->on_cpus);
+}

@@ -1,0 +1,41 @@
+/* Starting jobs on GPUs, and checking their answers. */
+#ifndef ROTA_TESTS_CUDA_JOBS_H
+#define ROTA_TESTS_CUDA_JOBS_H
+
+#include "client/client.h"
+#include "tests/cuda/rig.h"
+#include "tests/support/job.h"
+
+#define INTS(...) VECTOR(ROTA_INT32, int32_t, __VA_ARGS__)
+#define INPUTS(...) ((const struct rota_tensor[]){ __VA_ARGS__ })
+
+/* GPU:0 reduces the first of two int32 vectors, and GPU:1 the second. */
+extern const char sum_of_two[];
+
+/* Whether this build, with @gpu_count GPUs, can form cliques of @size. */
+bool rig_has_cliques(unsigned gpu_count, unsigned size);
+
+/* An int32 vector that counts up from @first. The caller frees its data. */
+struct rota_tensor ramp(int64_t count, int32_t first);
+
+struct test_job start_on_gpus(const char *text);
+struct test_job start_all_on_gpus(const char *const *texts, unsigned count);
+void assert_start_fails(const char *text, int code, const char *substring);
+
+/* Each runs one request. The first compares its first output. */
+void assert_gives(struct rota_model *model, const struct rota_tensor *inputs,
+		  struct rota_tensor expected);
+void assert_request_fails(struct rota_model *model, const struct rota_tensor *inputs, int code,
+			  const char *substring);
+
+/* One graph, run as it is and with CPUs in place of GPUs. */
+struct twins {
+	struct test_job on_gpus;
+	struct test_job on_cpus;
+};
+
+struct twins start_twins(const char *text);
+void assert_twins_agree(const struct twins *twins, const struct rota_tensor *inputs);
+void finish_twins(struct twins *twins);
+
+#endif

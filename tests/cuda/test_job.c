@@ -1,0 +1,191 @@
+/* Jobs on the doubles: what runs on hardware too, then faults and limits that only they can set. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/cuda/jobs.h"
+
+enum {
+	GPU_COUNT = 3,
+	INTS_IN_A_MIB = 1 << 18,
+};
+
+/* No output depends on GPU:1. */
+static const char aside[] = "inputs: [{name: x, dtype: int32, shape: [-1]}]\n"
+			    "nodes:\n"
+			    "- {name: y, op: Neg, inputs: [x], device: /device:GPU:0}\n"
+			    "- {name: z, op: Neg, inputs: [x], device: /device:GPU:1}\n"
+			    "outputs: {y: y}\n";
+
+START_TEST(test_missing_driver_points_to_cpu)
+{
+	unsetenv("LD_LIBRARY_PATH");
+	setenv("CUDA_VISIBLE_DEVICES", "", true); /* in case this machine has a real one */
+	assert_start_fails(aside, ROTA_FAILED_PRECONDITION, "pass --cpu");
+}
+END_TEST
+
+START_TEST(test_missing_gpu_points_to_cpu)
+{
+	setenv("ROTA_DOUBLE_GPUS", "1", true);
+	assert_start_fails(aside, ROTA_FAILED_PRECONDITION,
+			   "GPU:1 is not available: CUDA shows 1 GPU; pass --cpu");
+}
+END_TEST
+
+static void assert_lost(const char *text, const char *gpu)
+{
+	char expected[32];
+	struct rota_error err;
+
+	setenv("ROTA_DOUBLE_FAULTY_GPU", gpu, true);
+	snprintf(expected, sizeof(expected), "GPU:%s is lost", gpu);
+
+	struct test_job job = start_on_gpus(text);
+	struct rota_request *request = submit_request(job.model, INPUTS(INTS(1), INTS(2)));
+
+	assert_fails(rota_request_wait(request, PATIENCE_NS, &err), ROTA_UNAVAILABLE, expected);
+	ck_assert_msg(strstr(err.message, "CUDA_ERROR_ILLEGAL_ADDRESS"), "%s", err.message);
+	stop_job(&job);
+}
+
+START_TEST(test_fault_in_a_kernel_fails_the_request)
+{
+	assert_lost(aside, _i ? "1" : "0");
+}
+END_TEST
+
+START_TEST(test_fault_in_a_collective_fails_the_request)
+{
+	assert_lost(sum_of_two, _i ? "1" : "0");
+}
+END_TEST
+
+/* An even number of Negs in a row. The caller frees it. */
+static char *chain_of(unsigned length)
+{
+	char *text = NULL;
+	size_t size_bytes;
+	FILE *out = open_memstream(&text, &size_bytes);
+
+	fprintf(out, "inputs: [{name: n0, dtype: int32, shape: [-1]}]\nnodes:\n");
+	for (unsigned i = 0; i < length; i++)
+		fprintf(out, "- {name: n%u, op: Neg, inputs: [n%u], device: /device:GPU:0}\n",
+			i + 1, i);
+	fprintf(out, "outputs: {y: n%u}\n", length);
+	fclose(out);
+	return text;
+}
+
+static void run_chain(unsigned length, int64_t count)
+{
+	char *text = chain_of(length);
+	struct test_job job = start_on_gpus(text);
+	struct rota_tensor x = ramp(count, 0);
+
+	assert_gives(job.model, &x, x);
+	assert_gives(job.model, &x, x);
+	free(x.data);
+	free(text);
+	finish_job(&job);
+}
+
+START_TEST(test_kernels_work_in_place)
+{
+	setenv("ROTA_DOUBLE_MEMORY_MIB", "1", true);
+	run_chain(8, INTS_IN_A_MIB);
+}
+END_TEST
+
+/* The stream is far slower than the worker that feeds it. */
+START_TEST(test_worker_keeps_near_the_device)
+{
+	setenv("ROTA_DOUBLE_QUEUE_DEPTH", "600", true);
+	run_chain(2000, 8192);
+}
+END_TEST
+
+/* Two nodes for one tensor of 2 MiB, in a file that lasts as long as the test. */
+static const char *graph_with_a_weight(void)
+{
+	static const char header[] =
+		"{\"w\":{\"dtype\":\"I32\",\"shape\":[524288],\"data_offsets\":[0,2097152]}}";
+	static char text[512];
+	const uint64_t header_bytes = strlen(header);
+	const int fd = memfd_create("weights", MFD_CLOEXEC);
+
+	ck_assert_int_eq(write(fd, &header_bytes, sizeof(header_bytes)), sizeof(header_bytes));
+	ck_assert_int_eq(write(fd, header, header_bytes), header_bytes);
+	ck_assert_int_eq(ftruncate(fd, sizeof(header_bytes) + header_bytes + (2 << 20)), 0);
+	snprintf(
+		text, sizeof(text),
+		"nodes:\n"
+		"- {name: a, op: Const, file: /proc/self/fd/%d, tensor: w, device: /device:GPU:0}\n"
+		"- {name: b, op: Const, file: /proc/self/fd/%d, tensor: w, device: /device:GPU:0}\n"
+		"- {name: same, op: Equal, inputs: [a, b]}\n",
+		fd, fd);
+	return text;
+}
+
+START_TEST(test_constants_are_uploaded_once_before_the_start)
+{
+	const char *text = graph_with_a_weight();
+
+	setenv("ROTA_DOUBLE_MEMORY_MIB", "1", true);
+	assert_start_fails(text, ROTA_RESOURCE_EXHAUSTED,
+			   "on GPU:0: cannot reserve 2097152 bytes of device memory");
+	setenv("ROTA_DOUBLE_MEMORY_MIB", "3", true);
+
+	struct test_job job = start_on_gpus(text);
+
+	for (int i = 0; i < 3; i++)
+		rota_request_free(run_request(job.model, NULL));
+	finish_job(&job);
+}
+END_TEST
+
+/* One member has no room, so the other withdraws. It has room for two inputs, not for three. */
+START_TEST(test_withdrawal_frees_device_memory)
+{
+	setenv("ROTA_DOUBLE_MEMORY_MIB", "2", true);
+
+	struct test_job job = start_on_gpus(sum_of_two);
+	struct rota_tensor fits = ramp(INTS_IN_A_MIB, 0), too_large = ramp(INTS_IN_A_MIB << 2, 0);
+
+	for (int i = 0; i < 6; i++) {
+		assert_request_fails(job.model,
+				     _i ? INPUTS(fits, too_large) : INPUTS(too_large, fits),
+				     ROTA_RESOURCE_EXHAUSTED,
+				     _i ? "on GPU:1: cannot reserve 4194304"
+					: "on GPU:0: cannot reserve 4194304");
+		rota_request_free(run_request(job.model, INPUTS(fits, fits)));
+	}
+	free(fits.data);
+	free(too_large.data);
+	finish_job(&job);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+	Suite *suite;
+	TCase *tests;
+
+	rig_use_doubles(GPU_COUNT);
+	suite = suite_create("cuda jobs");
+	suite_add_tcase(suite, job_tests(GPU_COUNT));
+	tests = tcase_create("doubles");
+	tcase_add_test(tests, test_missing_driver_points_to_cpu);
+	tcase_add_test(tests, test_missing_gpu_points_to_cpu);
+	tcase_add_loop_test(tests, test_fault_in_a_kernel_fails_the_request, 0, 2);
+	tcase_add_test(tests, test_kernels_work_in_place);
+	tcase_add_test(tests, test_worker_keeps_near_the_device);
+	tcase_add_test(tests, test_constants_are_uploaded_once_before_the_start);
+	if (rig_has_cliques(GPU_COUNT, 2)) {
+		tcase_add_loop_test(tests, test_fault_in_a_collective_fails_the_request, 0, 2);
+		tcase_add_loop_test(tests, test_withdrawal_frees_device_memory, 0, 2);
+	}
+	suite_add_tcase(suite, tests);
+	return suite;
+}
