@@ -22,14 +22,14 @@ enum rota_storage {
 
 struct rota_value {
 	struct rota_value *next; /* in a queue, or a list of the store's */
-	uint32_t references;
-	uint32_t storage;
+	size_t references;
 	struct rota_tensor tensor; /* its dtype is 0 if it stands for a message with no tensor */
 	struct rota_store *store;
 	union {
 		struct rota_block *block;
 		struct rota_link *lender;
 	};
+	uint32_t storage; /* not beside the count: one load of both would wait for its store */
 	uint32_t loan;
 	uint32_t capacity_bytes;       /* of a borrowed block that it may fill and send back */
 	uint32_t sender;	       /* its holder's: a seat */
