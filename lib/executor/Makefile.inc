@@ -13,4 +13,5 @@ libcore_la_SOURCES += \
 	lib/executor/run.c lib/executor/spread.h \
 	lib/executor/step.c lib/executor/step.h \
 	lib/executor/stream.c \
-	lib/executor/table.c lib/executor/table.h
+	lib/executor/table.c lib/executor/table.h \
+	lib/executor/transfer.c

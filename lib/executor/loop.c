@@ -105,11 +105,22 @@ void rota_loops_discard(struct rota_step *step, struct rota_iteration *iteration
 	}
 }
 
-static void feed(struct rota_step *step, struct rota_iteration *iteration,
-		 const struct rota_plan_node *node, struct rota_value *value, bool ends_merge)
+/* Takes over @value. */
+static ROTA_ALWAYS_INLINE void feed(struct rota_step *step, struct rota_iteration *iteration,
+				    const struct rota_plan_node *node, struct rota_value *value,
+				    bool ends_merge)
 {
 	rota_spread(step, iteration, node,
 		    (struct rota_yield){ value, .dead = !value, .ends_merge = ends_merge });
+}
+
+static ROTA_ALWAYS_INLINE void feed_constant(struct rota_step *step,
+					     struct rota_iteration *iteration,
+					     struct rota_kept_output constant)
+{
+	if (constant.value)
+		constant.value->references++;
+	feed(step, iteration, constant.node, constant.value, false);
 }
 
 static int begin_iteration(struct rota_step *step, struct rota_loop *loop, struct rota_error *err)
@@ -123,7 +134,7 @@ static int begin_iteration(struct rota_step *step, struct rota_loop *loop, struc
 	*(loop->oldest ? &loop->newest->next : &loop->oldest) = iteration;
 	loop->newest = iteration;
 	for (uint32_t i = 0; i < loop->constant_count; i++)
-		feed(step, iteration, loop->constants[i].node, loop->constants[i].value, false);
+		feed_constant(step, iteration, loop->constants[i]);
 	return ROTA_OK;
 }
 
@@ -172,10 +183,9 @@ int rota_loop_enter(struct rota_step *step, struct rota_iteration *parent,
 	if (node->enter.constant) {
 		loop->constants[loop->constant_count++] = (struct rota_kept_output){ node, value };
 		for (struct rota_iteration *each = loop->oldest; each; each = each->next)
-			feed(step, each, node, value, false);
+			feed_constant(step, each, (struct rota_kept_output){ node, value });
 	} else {
 		feed(step, loop->oldest, node, value, true);
-		rota_drop_if_any(value);
 	}
 	return --loop->enters_left ? ROTA_OK : rota_loop_advance(step, loop, err);
 }
@@ -194,13 +204,13 @@ int rota_loop_exit(struct rota_step *step, struct rota_iteration *iteration,
 		return ROTA_OK;
 	}
 	*state = EXITED;
-	if (!again)
+	if (!again) {
 		feed(step, loop->parent, node, value, false);
+		return ROTA_OK;
+	}
 	rota_value_drop(value);
-	if (again)
-		return rota_fail(err, ROTA_INVALID_ARGUMENT,
-				 "it is live in two iterations of loop '%s'", name_of(step, loop));
-	return ROTA_OK;
+	return rota_fail(err, ROTA_INVALID_ARGUMENT, "it is live in two iterations of loop '%s'",
+			 name_of(step, loop));
 }
 
 static bool has_credit(const struct rota_loop *loop)
@@ -248,9 +258,10 @@ int rota_loop_continue(struct rota_step *step, struct rota_iteration *iteration,
 		}
 		rc = begin_iteration(step, loop, err);
 	}
-	if (!rc)
+	if (rc)
+		rota_value_drop(value);
+	else
 		feed(step, iteration->next, node, value, false);
-	rota_value_drop(value);
 	return rc;
 }
 
@@ -262,7 +273,6 @@ static int release_held(struct rota_step *step, struct rota_loop *loop, struct r
 		return rc;
 	for (uint32_t i = 0; i < loop->held_count; i++)
 		feed(step, loop->newest, loop->held[i].node, loop->held[i].value, false);
-	drop_kept(loop->held, loop->held_count);
 	loop->held_count = 0;
 	return ROTA_OK;
 }

@@ -40,6 +40,15 @@ static bool is_small(const struct rota_spec *spec, size_t *size_bytes)
 	       *size_bytes <= ROTA_INLINE_BYTES;
 }
 
+static bool is_only_input(const struct rota_program *program, uint32_t source, uint32_t target)
+{
+	const uint32_t *pending = rota_plan_items(program->plan, program->partition->pending);
+	const struct rota_plan_node *node = &program->nodes[source];
+
+	return pending[target] == 1 && node->edge_count == 1 &&
+	       program->edges[node->first_edge].node == target;
+}
+
 static void bind_if_small(const struct rota_program *program, uint32_t index)
 {
 	const struct rota_plan_node *node = &program->nodes[index];
@@ -60,6 +69,8 @@ static void bind_if_small(const struct rota_program *program, uint32_t index)
 	binding->small_bytes = (uint16_t)size_bytes;
 	binding->action =
 		node->input_count == 1 ? ROTA_ACTION_SMALL_UNARY : ROTA_ACTION_SMALL_BINARY;
+	if (index && node->input_count == 1 && binding->reusable)
+		binding[-1].feeds_next = is_only_input(program, index - 1, index);
 }
 
 static int bind_kernel(const struct rota_program *program, struct rota_device *device,

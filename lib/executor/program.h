@@ -35,6 +35,9 @@ struct rota_binding {
 	uint8_t action;
 	uint8_t reusable;     /* a bit for each input that a small kernel may overwrite */
 	uint16_t small_bytes; /* of a small kernel's output */
+	/* A small kernel's one consumer, if that is the next node, needs nothing else, and works in
+	 * place. */
+	bool feeds_next;
 	union {
 		struct rota_kernel kernel;
 		struct rota_value *constant;

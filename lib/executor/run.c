@@ -1,21 +1,37 @@
 /*
  * The loop that runs a step's ready nodes. It is compiled twice: once with plain countdowns, and
  * once with dead values and iterations.
+ *
+ * The last node that a node makes ready runs next, without passing through the stack. Such a run
+ * of nodes counts as one in its iteration's outstanding work, until it ends or awaits something.
  */
 #include "executor/loop.h"
 #include "executor/spread.h"
 
 enum {
-	SLICE_NODES = 128
+	SLICE_NODES = 256
 };
 
-/* What running one node needs, beside the step. */
+/* In place of the next node of a run. ROTA_PLAN_NONE is for one that has simply ended. */
+#define AWAITING (ROTA_PLAN_NONE - 1)
+#define FAILED (ROTA_PLAN_NONE - 2)
+
+struct slice {
+	unsigned nodes_left;
+	uint32_t index; /* of the last node that ran */
+};
+
+/* One node being run. */
 struct visit {
-	struct rota_firing firing;
+	struct rota_step *step;
+	struct rota_iteration *iteration;
+	uint32_t index;
 	const struct rota_plan_node *node;
 	const struct rota_binding *binding;
 	struct rota_value **inputs;
 	bool dead;
+	bool control_flow;
+	struct rota_error *err;
 };
 
 static ROTA_ALWAYS_INLINE void drop_inputs(struct rota_value **inputs, unsigned count)
@@ -24,314 +40,262 @@ static ROTA_ALWAYS_INLINE void drop_inputs(struct rota_value **inputs, unsigned 
 		rota_drop_if_any(rota_take_slot(&inputs[i]));
 }
 
-/* Takes over @value. */
-static ROTA_ALWAYS_INLINE int finish_node(struct rota_step *step, struct rota_iteration *iteration,
-					  const struct rota_plan_node *node,
-					  struct rota_value *value, bool dead, bool control_flow,
-					  struct rota_error *err)
+static ROTA_ALWAYS_INLINE uint32_t yield(struct visit visit, struct rota_yield what)
 {
-	if (control_flow)
-		rota_spread(step, iteration, node, (struct rota_yield){ value, .dead = dead });
-	else
-		rota_count_down(step, node, value);
+	return rota_pass_on(visit.step, visit.iteration, visit.node, what, visit.control_flow);
+}
+
+static ROTA_ALWAYS_INLINE uint32_t yield_value(struct visit visit, struct rota_value *value)
+{
+	return yield(visit, (struct rota_yield){ .first = value });
+}
+
+static ROTA_ALWAYS_INLINE uint32_t yield_unless(int rc, struct visit visit,
+						struct rota_value *value)
+{
+	if (rota_likely(!rc))
+		return yield_value(visit, value);
 	rota_drop_if_any(value);
-	return control_flow ? rota_iteration_retire_node(step, iteration, err) : ROTA_OK;
+	return FAILED;
+}
+
+/* For the nodes that finish by rota_step_complete(), which they may have called already. */
+static ROTA_ALWAYS_INLINE uint32_t awaiting_unless(int rc)
+{
+	return rc ? FAILED : AWAITING;
 }
 
 int rota_step_complete(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
 		       bool dead, struct rota_error *err)
 {
 	const struct rota_plan_node *node = &step->program->nodes[firing.node];
+	const struct rota_yield what = { value, .dead = dead };
+	bool control_flow = step->program->partition->control_flow;
+	uint32_t next = control_flow ? rota_pass_on(step, firing.iteration, node, what, true)
+				     : rota_pass_on(step, firing.iteration, node, what, false);
 
 	step->awaited--;
-	if (step->program->partition->control_flow)
-		return finish_node(step, firing.iteration, node, value, dead, true, err);
-	return finish_node(step, firing.iteration, node, value, dead, false, err);
+	if (next == ROTA_PLAN_NONE)
+		return control_flow ? rota_iteration_retire_node(step, firing.iteration, err)
+				    : ROTA_OK;
+	rota_step_push(step, firing.iteration, next);
+	return ROTA_OK;
 }
 
-static ROTA_ALWAYS_INLINE bool is_sole_and_inline(const struct rota_value *value)
+static ROTA_ALWAYS_INLINE struct rota_value *new_small_output(struct visit visit)
 {
-	return value->references == 1 && value->storage == ROTA_STORAGE_INLINE;
+	const struct rota_program *program = visit.step->program;
+	struct rota_value *value = rota_value_new(program->store);
+
+	if (rota_unlikely(!value)) {
+		(void)rota_fail_memory(visit.err);
+		return NULL;
+	}
+	value->tensor.spec = program->specs[visit.node->spec];
+	value->tensor.size_bytes = visit.binding->small_bytes;
+	return value;
 }
 
-static ROTA_ALWAYS_INLINE int run_small(const struct rota_program *program, struct visit visit,
-					unsigned count, struct rota_value **out,
-					struct rota_error *err)
+static ROTA_ALWAYS_INLINE uint32_t run_small(struct visit visit, unsigned count,
+					     struct slice *slice)
 {
 	const struct rota_binding *binding = visit.binding;
-	struct rota_value **inputs = visit.inputs;
-	const struct rota_tensor *tensors[2] = { &inputs[0]->tensor, &inputs[count - 1]->tensor };
+	struct rota_value *first = visit.inputs[0], *second = visit.inputs[count - 1];
+	const struct rota_tensor *tensors[2];
 	struct rota_value *value;
 
-	if ((binding->reusable & 1) && is_sole_and_inline(inputs[0])) {
-		value = rota_take_slot(&inputs[0]);
-	} else if (count > 1 && (binding->reusable & 2) && is_sole_and_inline(inputs[1])) {
-		value = rota_take_slot(&inputs[1]);
-	} else {
-		value = rota_value_new(program->store);
-		if (rota_unlikely(!value))
-			return rota_fail_memory(err);
-		value->tensor.spec = program->specs[visit.node->spec];
-		value->tensor.size_bytes = binding->small_bytes;
+	if ((binding->reusable & 1) && first->references == 1)
+		value = first;
+	else if (count > 1 && (binding->reusable & 2) && second->references == 1)
+		value = second;
+	else if (rota_unlikely(!(value = new_small_output(visit))))
+		return FAILED;
+	for (unsigned i = 0; i < count; i++)
+		tensors[i] = &rota_take_slot(&visit.inputs[i])->tensor;
+
+	int rc = binding->kernel.launch(&binding->kernel, tensors, &value->tensor, visit.err);
+
+	if (first != value)
+		rota_value_drop(first);
+	if (count > 1 && second != value)
+		rota_value_drop(second);
+	/* Such nodes need no slot and no count: the value stays in hand. */
+	for (tensors[0] = &value->tensor; binding->feeds_next && !rc && slice->nodes_left > 1;) {
+		binding++;
+		visit.node++;
+		slice->index++;
+		slice->nodes_left--;
+		rc = binding->kernel.launch(&binding->kernel, tensors, &value->tensor, visit.err);
 	}
-	*out = value;
-
-	int rc = binding->kernel.launch(&binding->kernel, tensors, &value->tensor, err);
-
-	drop_inputs(inputs, count);
-	return rc;
+	return yield_unless(rc, visit, value);
 }
 
-static ROTA_COLD int fail_dead_output(const struct rota_program *program,
-				      const struct rota_plan_node *node, struct rota_error *err)
+static ROTA_ALWAYS_INLINE uint32_t run_kernel(struct visit visit, struct slice *slice)
 {
-	const struct rota_plan_port *outputs =
-		rota_plan_items(program->plan, program->plan->outputs);
+	struct rota_value *value = NULL;
+	bool heavy = false;
+	int rc =
+		rota_step_compute(visit.step, visit.index, visit.inputs, &value, &heavy, visit.err);
 
-	return rota_fail(err, ROTA_INVALID_ARGUMENT,
-			 "output '%s' is dead: it comes from a branch that was not taken",
-			 rota_plan_text(program->plan, outputs[node->send.target].name));
-}
-
-static ROTA_ALWAYS_INLINE int run_send(struct rota_step *step, struct visit visit,
-				       struct rota_error *err)
-{
-	struct rota_value *value = visit.node->input_count ? *visit.inputs : NULL;
-	struct rota_link *link = visit.binding->link;
-	struct rota_envelope envelope = step->envelope;
-
-	envelope.target = visit.node->send.target;
-	envelope.tag = visit.firing.iteration->tag;
-	envelope.flags = visit.dead ? ROTA_FLAG_DEAD : 0;
-	step->unsent -= !visit.firing.iteration->loop;
-	if (!link) {
-		if (visit.dead)
-			return fail_dead_output(step->program, visit.node, err);
-		link = step->client;
-		/* The report rides on the last output, so the client waits for one line only. */
-		if (!step->ready.count && !step->awaited && !step->unsent)
-			envelope.flags = ROTA_FLAG_LAST;
-	}
-
-	int rc = rota_link_give(link, &envelope, value, err);
-
-	step->reported = !rc && envelope.flags == ROTA_FLAG_LAST;
 	drop_inputs(visit.inputs, visit.node->input_count);
-	return rc;
+	if (heavy)
+		slice->nodes_left = 1;
+	return yield_unless(rc, visit, value);
 }
 
-static int complete_recv(struct rota_step *step, struct rota_firing firing,
-			 struct rota_value *value, struct rota_error *err)
+static ROTA_ALWAYS_INLINE uint32_t run_switch(struct visit visit)
 {
-	bool dead = value->envelope.flags & ROTA_FLAG_DEAD;
+	struct rota_value *value = rota_take_slot(&visit.inputs[0]);
+	struct rota_value *predicate = rota_take_slot(&visit.inputs[1]);
+	bool taken = *(const uint8_t *)predicate->tensor.data;
 
-	if (!value->tensor.spec.dtype) {
-		rota_value_drop(value);
-		value = NULL;
-	}
-	return rota_step_complete(step, firing, value, dead, err);
+	rota_value_drop(predicate);
+	if (taken)
+		return yield(visit, (struct rota_yield){ .second = value, .has_second = true });
+	return yield(visit, (struct rota_yield){ .first = value, .has_second = true });
 }
 
-/* In a loop, the message and the iteration that wants it may come in either order. */
-static int run_recv(struct rota_step *step, struct rota_firing firing, struct rota_error *err)
+/* Any other live input stays in its slot until the iteration ends. */
+static ROTA_ALWAYS_INLINE uint32_t run_merge(struct visit visit)
 {
-	struct rota_entry *entry =
-		rota_table_probe(&step->table, firing.node, firing.iteration->tag);
-
-	if (!entry)
-		return rota_fail_memory(err);
-	step->awaited++;
-	if (entry->kind)
-		return complete_recv(step, firing, rota_table_remove(&step->table, entry), err);
-	rota_table_fill(&step->table, entry, ROTA_ENTRY_ITERATION, firing.iteration);
-	return ROTA_OK;
-}
-
-int rota_step_receive(struct rota_step *step, struct rota_value *value, struct rota_error *err)
-{
-	struct rota_firing firing = { step->root, value->envelope.target };
-	struct rota_entry *entry = NULL;
-
-	if (firing.node < step->program->root.plan.node_count) {
-		if (rota_likely(!step->root->pending[firing.node])) {
-			step->root->pending[firing.node] = ROTA_PENDING_FIRED;
-			return complete_recv(step, firing, value, err);
-		}
-	} else {
-		entry = rota_table_probe(&step->table, firing.node, value->envelope.tag);
-		if (!entry) {
-			rota_value_drop(value);
-			return rota_fail_memory(err);
-		}
-	}
-	if (entry && entry->kind == ROTA_ENTRY_ITERATION) {
-		firing.iteration = rota_table_remove(&step->table, entry);
-		return complete_recv(step, firing, value, err);
-	}
-	if (entry && !entry->kind) {
-		rota_table_fill(&step->table, entry, ROTA_ENTRY_VALUE, value);
-		return ROTA_OK;
-	}
-	rota_value_drop(value);
-	return rota_fail(err, ROTA_INTERNAL, "its value has arrived twice");
-}
-
-static ROTA_ALWAYS_INLINE void run_switch(struct rota_step *step, struct visit visit)
-{
-	struct rota_value *value = visit.inputs[0];
-	bool taken = *(const uint8_t *)visit.inputs[1]->tensor.data;
-
-	rota_spread(step, visit.firing.iteration, visit.node,
-		    (struct rota_yield){ taken ? NULL : value, .second = taken ? value : NULL });
-	drop_inputs(visit.inputs, 2);
-}
-
-static ROTA_ALWAYS_INLINE int run_merge(struct rota_step *step, struct visit visit,
-					struct rota_error *err)
-{
-	static const struct rota_spec index_spec = { .dtype = ROTA_INT32 };
-	struct rota_yield yield = { 0 };
 	int32_t index = 0;
 
-	while (index < visit.node->input_count && !visit.inputs[index])
-		index++;
-	yield.dead = index == visit.node->input_count;
-	if (!yield.dead && visit.binding->yields_index) {
-		const struct rota_tensor tensor = { &index, sizeof(index), index_spec };
+	while (!visit.inputs[index])
+		if (++index == visit.node->input_count)
+			return yield(visit, (struct rota_yield){ .dead = true });
+	if (rota_likely(!visit.binding->yields_index))
+		return yield_value(visit, rota_take_slot(&visit.inputs[index]));
 
-		yield.second = rota_value_copy(step->program->store, NULL, &tensor, err);
-		if (!yield.second)
-			return ROTA_RESOURCE_EXHAUSTED;
-	}
-	/* Any other live input stays in its slot until the iteration ends. */
-	yield.first = yield.dead ? NULL : rota_take_slot(&visit.inputs[index]);
-	rota_spread(step, visit.firing.iteration, visit.node, yield);
-	rota_drop_if_any(yield.first);
-	rota_drop_if_any(yield.second);
-	return ROTA_OK;
+	const struct rota_tensor tensor = { &(int32_t){ index },
+					    sizeof(index),
+					    { .dtype = ROTA_INT32 } };
+	struct rota_value *second =
+		rota_value_copy(visit.step->program->store, NULL, &tensor, visit.err);
+
+	if (!second)
+		return FAILED;
+	return yield(visit, (struct rota_yield){ rota_take_slot(&visit.inputs[index]), second,
+						 .has_second = true });
 }
 
-/* The node's one input, or NULL if the node is dead. */
+/* The node's one input, or NULL if the node is dead or has none. */
 static ROTA_ALWAYS_INLINE struct rota_value *take_if_live(struct visit visit)
 {
+	if (!visit.node->input_count)
+		return NULL;
 	if (visit.dead)
 		drop_inputs(visit.inputs, 1);
 	return rota_take_slot(visit.inputs);
 }
 
-/* The nodes that spread their own outputs. */
-static ROTA_ALWAYS_INLINE int run_control(struct rota_step *step, struct visit visit,
-					  struct rota_error *err)
+/* For the nodes that yield into another iteration. */
+static ROTA_ALWAYS_INLINE uint32_t cross(struct visit visit, __typeof__(rota_loop_enter) *action)
 {
-	struct rota_iteration *iteration = visit.firing.iteration;
-	int rc = ROTA_OK;
-
-	switch (visit.binding->action) {
-	case ROTA_ACTION_SWITCH:
-		run_switch(step, visit);
-		break;
-	case ROTA_ACTION_MERGE:
-		rc = run_merge(step, visit, err);
-		break;
-	case ROTA_ACTION_ENTER:
-		rc = rota_loop_enter(step, iteration, visit.node,
-				     visit.node->input_count ? take_if_live(visit) : NULL, err);
-		break;
-	case ROTA_ACTION_EXIT:
-		rc = rota_loop_exit(step, iteration, visit.node, take_if_live(visit), err);
-		break;
-	default:
-		rc = rota_loop_continue(step, iteration, visit.node, take_if_live(visit), err);
-		break;
-	}
-	return rc ? rc : rota_iteration_retire_node(step, iteration, err);
+	if (!visit.control_flow)
+		__builtin_unreachable();
+	return action(visit.step, visit.iteration, visit.node, take_if_live(visit), visit.err)
+		       ? FAILED
+		       : ROTA_PLAN_NONE;
 }
 
-static ROTA_ALWAYS_INLINE int run_node(struct rota_step *step, struct visit visit,
-				       bool control_flow, bool *heavy, struct rota_error *err)
+/* Returns the next node of the run. */
+static ROTA_ALWAYS_INLINE uint32_t run_node(struct visit visit, struct slice *slice)
 {
-	struct rota_iteration *iteration = visit.firing.iteration;
-	struct rota_value *value = NULL;
-	int rc = ROTA_OK;
+	const struct rota_firing firing = { visit.iteration, visit.index };
+	const enum rota_action action = visit.binding->action;
+	struct rota_step *step = visit.step;
 
-	if (visit.dead && visit.binding->action < ROTA_ACTION_SEND) {
+	if (visit.dead && action < ROTA_ACTION_SEND) {
 		drop_inputs(visit.inputs, visit.node->input_count);
-		return finish_node(step, iteration, visit.node, NULL, true, true, err);
+		return yield(visit, (struct rota_yield){ .dead = true });
 	}
-	switch (visit.binding->action) {
-	case ROTA_ACTION_SMALL_UNARY:
-		rc = run_small(step->program, visit, 1, &value, err);
-		break;
+	if (action == ROTA_ACTION_SMALL_UNARY)
+		return run_small(visit, 1, slice);
+	switch (action) {
 	case ROTA_ACTION_SMALL_BINARY:
-		rc = run_small(step->program, visit, 2, &value, err);
-		break;
-	case ROTA_ACTION_KERNEL: {
-		struct rota_value *output = NULL;
-
-		rc = rota_step_compute(step, visit.firing.node, visit.inputs, &output, heavy, err);
-		drop_inputs(visit.inputs, visit.node->input_count);
-		value = output;
-		break;
-	}
+		return run_small(visit, 2, slice);
+	case ROTA_ACTION_KERNEL:
+		return run_kernel(visit, slice);
 	case ROTA_ACTION_CONST:
-		value = visit.binding->constant;
-		value->references++;
-		break;
+		visit.binding->constant->references++;
+		return yield_value(visit, visit.binding->constant);
 	case ROTA_ACTION_FORWARD:
-		value = visit.node->input_count ? rota_take_slot(visit.inputs) : NULL;
-		break;
 	case ROTA_ACTION_TRIGGER:
-		break;
+		return yield_value(visit,
+				   visit.node->input_count ? rota_take_slot(visit.inputs) : NULL);
 	case ROTA_ACTION_SEND:
-		rc = run_send(step, visit, err);
-		break;
+		return rota_step_send(step, firing, visit.dead, visit.err) ? FAILED
+									   : ROTA_PLAN_NONE;
 	case ROTA_ACTION_RECV:
-		return run_recv(step, visit.firing, err);
+		return awaiting_unless(rota_step_await_value(step, firing, visit.err));
 	case ROTA_ACTION_ALL_REDUCE:
-		*heavy = true;
-		return rota_step_reduce(step, visit.firing, take_if_live(visit), err);
+		slice->nodes_left = 1;
+		return awaiting_unless(
+			rota_step_reduce(step, firing, take_if_live(visit), visit.err));
 	case ROTA_ACTION_ON_DEVICE:
-		*heavy = true;
-		return rota_step_run_on_device(step, visit.firing, err);
+		slice->nodes_left = 1;
+		return awaiting_unless(rota_step_run_on_device(step, firing, visit.err));
 	case ROTA_ACTION_REDUCE_ON_DEVICE:
-		*heavy = true;
-		return rota_step_reduce_on_device(step, visit.firing, take_if_live(visit), err);
+		slice->nodes_left = 1;
+		return awaiting_unless(
+			rota_step_reduce_on_device(step, firing, take_if_live(visit), visit.err));
 	case ROTA_ACTION_EMIT:
-		return rota_step_emit(step, visit.firing, err);
+		return awaiting_unless(rota_step_emit(step, firing, visit.err));
+	case ROTA_ACTION_SWITCH:
+		return visit.control_flow ? run_switch(visit) : FAILED;
+	case ROTA_ACTION_MERGE:
+		return visit.control_flow ? run_merge(visit) : FAILED;
+	case ROTA_ACTION_ENTER:
+		return cross(visit, rota_loop_enter);
+	case ROTA_ACTION_EXIT:
+		return cross(visit, rota_loop_exit);
+	case ROTA_ACTION_NEXT_ITERATION:
+		return cross(visit, rota_loop_continue);
 	default:
-		if (!control_flow)
-			__builtin_unreachable();
-		return run_control(step, visit, err);
+		__builtin_unreachable();
 	}
-	if (rota_likely(!rc))
-		return finish_node(step, iteration, visit.node, value, false, control_flow, err);
-	rota_drop_if_any(value);
-	return rc;
+}
+
+static ROTA_COLD void fail_at(struct rota_step *step, uint32_t index, struct rota_error *err)
+{
+	rota_program_locate(step->program, index, err);
+	rota_step_abort(step, err);
 }
 
 static ROTA_ALWAYS_INLINE void run_slice(struct rota_step *step, bool control_flow)
 {
 	const struct rota_plan_node *nodes = step->program->nodes;
 	const struct rota_binding *bindings = step->program->bindings;
+	struct slice slice = { .nodes_left = SLICE_NODES };
 	struct rota_error err;
-	bool heavy = false;
 
-	for (unsigned left = SLICE_NODES; left && step->ready.count && !heavy; left--) {
+	while (slice.nodes_left && step->ready.count) {
 		const struct rota_firing *top = &step->ready.items[--step->ready.count];
-		struct rota_iteration *iteration = control_flow ? top->iteration : step->root;
-		const uint32_t index = top->node;
-		const struct visit visit = {
-			.firing = { iteration, index },
-			.node = &nodes[index],
-			.binding = &bindings[index],
-			.inputs = &iteration->slots[nodes[index].first_slot],
-			.dead = control_flow && (iteration->pending[index - iteration->first_node] &
-						 ROTA_PENDING_DEAD),
-		};
+		struct rota_iteration *iteration = top->iteration;
+		uint32_t next = top->node;
 
-		if (rota_unlikely(run_node(step, visit, control_flow, &heavy, &err))) {
-			rota_program_locate(step->program, index, &err);
-			rota_step_abort(step, &err);
+		do {
+			const struct visit visit = {
+				.step = step,
+				.iteration = iteration,
+				.index = next,
+				.node = &nodes[next],
+				.binding = &bindings[next],
+				.inputs = &iteration->slots[nodes[next].first_slot],
+				.dead = control_flow && rota_is_dead(iteration, next),
+				.control_flow = control_flow,
+				.err = &err,
+			};
+
+			slice.index = next;
+			next = run_node(visit, &slice);
+		} while (--slice.nodes_left && next < FAILED);
+		if (next < FAILED) {
+			rota_step_push(step, iteration, next);
+		} else if (rota_unlikely(next == FAILED ||
+					 (control_flow && next == ROTA_PLAN_NONE &&
+					  rota_iteration_retire_node(step, iteration, &err)))) {
+			fail_at(step, slice.index, &err);
 			return;
 		}
 	}
@@ -339,10 +303,20 @@ static ROTA_ALWAYS_INLINE void run_slice(struct rota_step *step, bool control_fl
 		rota_step_rest(step);
 }
 
+static __attribute__((noinline)) void run_countdowns(struct rota_step *step)
+{
+	run_slice(step, false);
+}
+
+static __attribute__((noinline)) void run_control_flow(struct rota_step *step)
+{
+	run_slice(step, true);
+}
+
 void rota_step_run(struct rota_step *step)
 {
 	if (step->program->partition->control_flow)
-		run_slice(step, true);
+		run_control_flow(step);
 	else
-		run_slice(step, false);
+		run_countdowns(step);
 }

@@ -103,9 +103,6 @@ void rota_step_run(struct rota_step *step);
 int rota_step_complete(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
 		       bool dead, struct rota_error *err);
 
-/* Takes over the value that a message has brought for a Recv. */
-int rota_step_receive(struct rota_step *step, struct rota_value *value, struct rota_error *err);
-
 static inline void rota_step_resume(struct rota_step *step)
 {
 	if (step->ready.count)
@@ -113,6 +110,18 @@ static inline void rota_step_resume(struct rota_step *step)
 	else
 		rota_step_rest(step);
 }
+
+/* transfer.c */
+
+int rota_step_send(struct rota_step *step, struct rota_firing firing, bool dead,
+		   struct rota_error *err);
+
+/* A Recv in a loop is ready. Outside loops they await their values from the start. */
+int rota_step_await_value(struct rota_step *step, struct rota_firing firing,
+			  struct rota_error *err);
+
+/* Takes over the value that a message has brought for a Recv. */
+int rota_step_receive(struct rota_step *step, struct rota_value *value, struct rota_error *err);
 
 /* compute.c */
 
