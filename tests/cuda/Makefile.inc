@@ -3,6 +3,7 @@ tests_cuda_librig_la_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DDOUBLES_FOLDER='"$(abs_top_builddir)/tests/cuda/doubles/.libs"'
 tests_cuda_librig_la_SOURCES = \
 	tests/cuda/clique_tests.c \
+	tests/cuda/flow_tests.c \
 	tests/cuda/job_tests.c \
 	tests/cuda/jobs.c tests/cuda/jobs.h \
 	tests/cuda/kernel_tests.c \

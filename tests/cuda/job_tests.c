@@ -10,18 +10,18 @@
 static const char mixed[] =
 	"inputs: [{name: x, dtype: int32, shape: [-1]}]\n"
 	"nodes:\n"
-	"- {name: three, op: Const, dtype: int32, value: 3, device: /device:CPU:1}\n"
-	"- {name: a, op: Mul, inputs: [x, three], device: /device:GPU:0}\n"
-	"- {name: b, op: Add, inputs: [a, three], device: /device:CPU:1}\n"
-	"- {name: c, op: Sub, inputs: [b, x], device: /device:GPU:0}\n"
+	"- {name: three, op: Const, dtype: int32, value: 3, device: CPU:1}\n"
+	"- {name: a, op: Mul, inputs: [x, three], device: GPU:0}\n"
+	"- {name: b, op: Add, inputs: [a, three], device: CPU:1}\n"
+	"- {name: c, op: Sub, inputs: [b, x], device: GPU:0}\n"
 	"- {name: d, op: Neg, inputs: [c]}\n"
 	"- {name: e, op: Mul, inputs: [d, a]}\n"
-	"- {name: same, op: Identity, inputs: [x], device: /device:GPU:0}\n"
+	"- {name: same, op: Identity, inputs: [x], device: GPU:0}\n"
 	"- {name: less, op: Less, inputs: [e, same]}\n"
 	"- {name: alone, op: AllReduce, inputs: [d], instance: alone}\n"
 	"- {name: unused, op: Neg, inputs: [a, ^b]}\n"
-	"- {name: here, op: Const, dtype: float32, value: [1, 2], device: /device:GPU:0}\n"
-	"- {name: text, op: Const, dtype: bytes, value: [rota], device: /device:GPU:0}\n"
+	"- {name: here, op: Const, dtype: float32, value: [1, 2], device: GPU:0}\n"
+	"- {name: text, op: Const, dtype: bytes, value: [rota], device: GPU:0}\n"
 	"outputs: {e: e, same: same, less: less, alone: alone, here: here, text: text}\n";
 
 START_TEST(test_mixed_graph_of_any_size)
@@ -46,7 +46,7 @@ START_TEST(test_shapes_that_do_not_fit_fail_one_request)
 					    "- {name: x, dtype: int32, shape: [-1]}\n"
 					    "- {name: y, dtype: int32, shape: [-1]}\n"
 					    "nodes: [{name: s, op: Add, inputs: [x, y], "
-					    "device: /device:GPU:0}]\n"
+					    "device: GPU:0}]\n"
 					    "outputs: {s: s}\n");
 
 	assert_request_fails(job.model, INPUTS(INTS(1, 2), INTS(1, 2, 3)), ROTA_INVALID_ARGUMENT,
@@ -63,9 +63,9 @@ START_TEST(test_running_out_of_device_memory_fails_one_request)
 					    "- {name: y, dtype: int32, shape: [-1, 1]}\n"
 					    "nodes:\n"
 					    "- {name: square, op: Add, inputs: [x, y], "
-					    "device: /device:GPU:0}\n"
+					    "device: GPU:0}\n"
 					    "- {name: n, op: Neg, inputs: [x, ^square], "
-					    "device: /device:GPU:0}\n"
+					    "device: GPU:0}\n"
 					    "outputs: {n: n}\n");
 	struct rota_tensor row = ramp(1 << 18, 0), column = row;
 
@@ -84,7 +84,7 @@ START_TEST(test_type_that_cannot_be_reduced_is_refused)
 {
 	assert_start_fails("inputs: [{name: x, dtype: int16, shape: [2]}]\n"
 			   "nodes: [{name: s, op: AllReduce, inputs: [x], instance: i, "
-			   "device: /device:GPU:0}]\n",
+			   "device: GPU:0}]\n",
 			   ROTA_INVALID_ARGUMENT,
 			   "g.yaml:2: AllReduce 's' on GPU:0: GPUs cannot reduce int16");
 }
@@ -97,8 +97,8 @@ START_TEST(test_halves)
 			      "nodes:\n"
 			      "- {name: w0, op: Const, dtype: float32, value: [[1, 0], [0, 1]]}\n"
 			      "- {name: w1, op: Const, dtype: float32, value: [[0, 2], [2, 0]]}\n"
-			      "- {name: p0, op: MatMul, inputs: [x, w0], device: /device:GPU:0}\n"
-			      "- {name: p1, op: MatMul, inputs: [x, w1], device: /device:GPU:1}\n"
+			      "- {name: p0, op: MatMul, inputs: [x, w0], device: GPU:0}\n"
+			      "- {name: p1, op: MatMul, inputs: [x, w1], device: GPU:1}\n"
 			      "- {name: s0, op: AllReduce, inputs: [p0], instance: total}\n"
 			      "- {name: s1, op: AllReduce, inputs: [p1], instance: total}\n"
 			      "outputs: {y: s0}\n");
@@ -111,14 +111,13 @@ START_TEST(test_halves)
 }
 END_TEST
 
-const char sum_of_two[] =
-	"inputs:\n"
-	"- {name: x, dtype: int32, shape: [-1]}\n"
-	"- {name: y, dtype: int32, shape: [-1]}\n"
-	"nodes:\n"
-	"- {name: a, op: AllReduce, inputs: [x], instance: i, device: /device:GPU:0}\n"
-	"- {name: b, op: AllReduce, inputs: [y], instance: i, device: /device:GPU:1}\n"
-	"outputs: {b: b}\n";
+const char sum_of_two[] = "inputs:\n"
+			  "- {name: x, dtype: int32, shape: [-1]}\n"
+			  "- {name: y, dtype: int32, shape: [-1]}\n"
+			  "nodes:\n"
+			  "- {name: a, op: AllReduce, inputs: [x], instance: i, device: GPU:0}\n"
+			  "- {name: b, op: AllReduce, inputs: [y], instance: i, device: GPU:1}\n"
+			  "outputs: {b: b}\n";
 
 START_TEST(test_members_that_disagree_fail_one_request)
 {
@@ -159,9 +158,9 @@ END_TEST
 static const char ring[] = "name: ring\n"
 			   "inputs: [{name: x, dtype: int32, shape: [-1]}]\n"
 			   "nodes:\n"
-			   "- {name: x0, op: Identity, inputs: [x], device: /device:GPU:0}\n"
-			   "- {name: x1, op: Add, inputs: [x, x], device: /device:GPU:1}\n"
-			   "- {name: x2, op: Neg, inputs: [x], device: /device:GPU:2}\n"
+			   "- {name: x0, op: Identity, inputs: [x], device: GPU:0}\n"
+			   "- {name: x1, op: Add, inputs: [x, x], device: GPU:1}\n"
+			   "- {name: x2, op: Neg, inputs: [x], device: GPU:2}\n"
 			   "- {name: a0, op: AllReduce, inputs: [x0], instance: a}\n"
 			   "- {name: b1, op: AllReduce, inputs: [x1], instance: b}\n"
 			   "- {name: c2, op: AllReduce, inputs: [x2], instance: c}\n"
@@ -177,8 +176,8 @@ static const char ring[] = "name: ring\n"
 static const char pair[] = "name: pair\n"
 			   "inputs: [{name: x, dtype: int32, shape: [-1]}]\n"
 			   "nodes:\n"
-			   "- {name: x1, op: Add, inputs: [x, x], device: /device:GPU:1}\n"
-			   "- {name: x2, op: Add, inputs: [x, x], device: /device:GPU:2}\n"
+			   "- {name: x1, op: Add, inputs: [x, x], device: GPU:1}\n"
+			   "- {name: x2, op: Add, inputs: [x, x], device: GPU:2}\n"
 			   "- {name: s1, op: AllReduce, inputs: [x1], instance: s}\n"
 			   "- {name: s2, op: AllReduce, inputs: [x2], instance: s}\n"
 			   "outputs: {y: s1}\n";

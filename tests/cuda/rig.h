@@ -41,6 +41,7 @@ void rig_set(struct rota_tensor *tensor, size_t index, double value);
 TCase *queue_tests(void);
 TCase *kernel_tests(void);
 TCase *job_tests(unsigned gpu_count);
+TCase *flow_tests(unsigned gpu_count);
 TCase *clique_tests(void); /* needs two GPUs */
 
 /* Runs @body as ranks 0 and 1, each in a process of its own, with @clique_count cliques open. */

@@ -14,5 +14,6 @@ Suite *test_suite(void)
 	if (rig_has_cliques(gpu_count, 2))
 		suite_add_tcase(suite, clique_tests());
 	suite_add_tcase(suite, job_tests(gpu_count));
+	suite_add_tcase(suite, flow_tests(gpu_count));
 	return suite;
 }

@@ -14,8 +14,8 @@ enum {
 /* No output depends on GPU:1. */
 static const char aside[] = "inputs: [{name: x, dtype: int32, shape: [-1]}]\n"
 			    "nodes:\n"
-			    "- {name: y, op: Neg, inputs: [x], device: /device:GPU:0}\n"
-			    "- {name: z, op: Neg, inputs: [x], device: /device:GPU:1}\n"
+			    "- {name: y, op: Neg, inputs: [x], device: GPU:0}\n"
+			    "- {name: z, op: Neg, inputs: [x], device: GPU:1}\n"
 			    "outputs: {y: y}\n";
 
 START_TEST(test_missing_driver_points_to_cpu)
@@ -43,8 +43,10 @@ static void assert_lost(const char *text, const char *gpu)
 	snprintf(expected, sizeof(expected), "GPU:%s is lost", gpu);
 
 	struct test_job job = start_on_gpus(text);
-	struct rota_request *request = submit_request(job.model, INPUTS(INTS(1), INTS(2)));
+	struct rota_request *request = prepare_request(job.model, INPUTS(INTS(1), INTS(2)));
 
+	/* The job may have failed by the time that this returns. */
+	(void)rota_request_submit(request, NULL);
 	assert_fails(rota_request_wait(request, PATIENCE_NS, &err), ROTA_UNAVAILABLE, expected);
 	ck_assert_msg(strstr(err.message, "CUDA_ERROR_ILLEGAL_ADDRESS"), "%s", err.message);
 	stop_job(&job);
@@ -71,8 +73,7 @@ static char *chain_of(unsigned length)
 
 	fprintf(out, "inputs: [{name: n0, dtype: int32, shape: [-1]}]\nnodes:\n");
 	for (unsigned i = 0; i < length; i++)
-		fprintf(out, "- {name: n%u, op: Neg, inputs: [n%u], device: /device:GPU:0}\n",
-			i + 1, i);
+		fprintf(out, "- {name: n%u, op: Neg, inputs: [n%u], device: GPU:0}\n", i + 1, i);
 	fprintf(out, "outputs: {y: n%u}\n", length);
 	fclose(out);
 	return text;
@@ -118,13 +119,12 @@ static const char *graph_with_a_weight(void)
 	ck_assert_int_eq(write(fd, &header_bytes, sizeof(header_bytes)), sizeof(header_bytes));
 	ck_assert_int_eq(write(fd, header, header_bytes), header_bytes);
 	ck_assert_int_eq(ftruncate(fd, sizeof(header_bytes) + header_bytes + (2 << 20)), 0);
-	snprintf(
-		text, sizeof(text),
-		"nodes:\n"
-		"- {name: a, op: Const, file: /proc/self/fd/%d, tensor: w, device: /device:GPU:0}\n"
-		"- {name: b, op: Const, file: /proc/self/fd/%d, tensor: w, device: /device:GPU:0}\n"
-		"- {name: same, op: Equal, inputs: [a, b]}\n",
-		fd, fd);
+	snprintf(text, sizeof(text),
+		 "nodes:\n"
+		 "- {name: a, op: Const, file: /proc/self/fd/%d, tensor: w, device: GPU:0}\n"
+		 "- {name: b, op: Const, file: /proc/self/fd/%d, tensor: w, device: GPU:0}\n"
+		 "- {name: same, op: Equal, inputs: [a, b]}\n",
+		 fd, fd);
 	return text;
 }
 
@@ -175,6 +175,7 @@ Suite *test_suite(void)
 	rig_use_doubles(GPU_COUNT);
 	suite = suite_create("cuda jobs");
 	suite_add_tcase(suite, job_tests(GPU_COUNT));
+	suite_add_tcase(suite, flow_tests(GPU_COUNT));
 	tests = tcase_create("doubles");
 	tcase_add_test(tests, test_missing_driver_points_to_cpu);
 	tcase_add_test(tests, test_missing_gpu_points_to_cpu);
