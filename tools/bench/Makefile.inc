@@ -22,11 +22,13 @@ tools_bench_libbench_la_SOURCES = \
 	tools/bench/rows/graph_sizes.h \
 	tools/bench/rows/graphs.c \
 	tools/bench/rows/idle.c \
+	tools/bench/rows/priority.c \
 	tools/bench/rows/ranks.c \
-	tools/bench/rows/session.c tools/bench/rows/session.h
+	tools/bench/rows/session.c tools/bench/rows/session.h \
+	tools/bench/rows/shapes.c tools/bench/rows/shapes.h
 
 pkglibexec_PROGRAMS =
-dist_pkglibexec_SCRIPTS = tools/bench/peers/peer_ray.py
+dist_pkglibexec_SCRIPTS = tools/bench/peers/peer_ray.py tools/bench/peers/peer_tensorflow.py
 
 if HAVE_OPENMPI
 pkglibexec_PROGRAMS += tools/bench/peers/peer-openmpi

@@ -13,6 +13,7 @@
 static const struct bench *const families[] = {
 	bench_rank_rows,
 	bench_graph_rows,
+	bench_priority_rows,
 	bench_idle_rows,
 };
 
@@ -47,14 +48,14 @@ static void print_help(void)
 	      "Times rota on two CPUs, beside the machine's floor and the peers that are "
 	      "installed.\n\n"
 	      "  --bytes N   A size for messages and collectives, in place of the usual seven\n"
-	      "  --no-peers  Leave out MPI, oneTBB and Ray\n"
+	      "  --no-peers  Leave out MPI, oneTBB, Ray and TensorFlow\n"
 	      "  --json      Print one object a line\n\n"
 	      "Names:",
 	      stdout);
 	for (size_t i = 0; (bench = nth_bench(i)); i++)
 		if (i == 0 || strcmp(bench->name, nth_bench(i - 1)->name) != 0)
 			printf(" %s", bench->name);
-	puts("\n\nRay is timed if $ROTA_BENCH_PYTHON (default python3) can import it.");
+	puts("\n\nRay and TensorFlow are timed if $ROTA_BENCH_PYTHON (default python3) has them.");
 }
 
 static bool answers_to(const struct bench *bench, const char *name)

@@ -54,6 +54,22 @@ static const struct bench_peer ray = {
 	.restless = true,
 };
 
+static const struct bench_peer tensorflow_inline = {
+	.name = "TF inline",
+	.file = "peer_tensorflow.py",
+	.launcher = WORDS("env", "INTER_OP_THREADS=-1"),
+	.python = true,
+};
+
+static const struct bench_peer tensorflow_pool = {
+	.name = "TF pool",
+	.file = "peer_tensorflow.py",
+	.launcher = WORDS("env", "INTER_OP_THREADS=2"),
+	.python = true,
+};
+
+const struct bench_peer *const bench_tensorflow_peers[] = { &tensorflow_inline, &tensorflow_pool,
+							    NULL };
 const struct bench_peer *const bench_mpi_peers[] = { &open_mpi, &open_mpi_ucx, &mpich, NULL };
 const struct bench_peer *const bench_tbb_peers[] = { &tbb, NULL };
 const struct bench_peer *const bench_ray_peers[] = { &ray, NULL };

@@ -11,6 +11,7 @@
 extern const struct bench_peer *const bench_mpi_peers[];
 extern const struct bench_peer *const bench_tbb_peers[];
 extern const struct bench_peer *const bench_ray_peers[];
+extern const struct bench_peer *const bench_tensorflow_peers[];
 
 struct bench_command_line {
 	const char *words[48]; /* ends with NULL, and points into path */

@@ -40,11 +40,9 @@ static int64_t cpu_time_ns(void *context)
 static int watch_job(struct bench_session *session)
 {
 	const struct bench_call call = { .context = session };
-	const char *problem = bench_session_submit(&call);
+	const char *problem = bench_session_run(&call);
 	struct bench_family job;
 
-	if (!problem)
-		problem = bench_session_collect(&call);
 	if (problem)
 		return bench_give_up(problem);
 	bench_list_descendants(getpid(), &job);
@@ -77,14 +75,8 @@ static const char *spin_on_request(const struct bench_call *call)
 /* Left alone, the kernel may wake the worker on the client's CPU, which is another measurement. */
 static int wake_from_other_cpu(struct bench_session *session)
 {
-	const char *problem = NULL;
-	struct bench_family job;
+	const char *problem = bench_pin_apart();
 
-	bench_list_descendants(getpid(), &job);
-	for (size_t i = 0; i < job.count && !problem; i++)
-		problem = bench_pin(job.pids[i], 0);
-	if (!problem)
-		problem = bench_pin(0, 1);
 	if (problem)
 		return bench_give_up(problem);
 	return bench_serve(&(struct bench_server){ .work = spin_on_request, .context = session });

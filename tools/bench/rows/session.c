@@ -1,87 +1,82 @@
 #include "tools/bench/rows/session.h"
 
-#include <stdio.h>
+#include <unistd.h>
 
+#include "tools/bench/process.h"
 #include "tools/bench/touch.h"
-
-static int add_node(struct rota_graph *graph, const struct bench_graph *shape, unsigned index,
-		    struct rota_error *err)
-{
-	char name[16], input[16] = "x", device[32];
-	const struct rota_node_def node = {
-		.name = name,
-		.op = shape->op,
-		.inputs = ROTA_LIST(input),
-		.device = device,
-	};
-	int rc;
-
-	snprintf(name, sizeof(name), "n%u", index);
-	if (index > 0)
-		snprintf(input, sizeof(input), "n%u", shape->fan ? 0 : index - 1);
-	snprintf(device, sizeof(device), "/device:CPU:%u", index % shape->workers);
-	rc = rota_graph_add_node(graph, &node, err);
-	if (!rc && index == shape->nodes - 1)
-		rc = rota_graph_add_output(graph, "y", name, err);
-	return rc;
-}
 
 static int start_job(const struct bench_graph *shape, struct rota_job **out, struct rota_error *err)
 {
-	const struct rota_spec spec = { ROTA_FLOAT32, shape->floats > 1, { shape->floats } };
-	struct rota_graph *graph;
-	int rc = rota_graph_new("bench", &graph, err);
+	struct rota_graph *graphs[2] = { 0 };
+	const struct rota_job_options options = {
+		.size = sizeof(options),
+		.graphs = (const struct rota_graph *const *)graphs,
+		.graph_count = shape->background ? 2 : 1,
+	};
+	int rc = bench_graph_build(shape, "timed", &graphs[0], err);
 
-	if (rc)
-		return rc;
-	rc = rota_graph_add_input(graph, "x", &spec, err);
-	for (unsigned i = 0; i < shape->nodes && !rc; i++)
-		rc = add_node(graph, shape, i, err);
-	if (!rc) {
-		const struct rota_job_options options = {
-			.size = sizeof(options),
-			.graphs = (const struct rota_graph *const[]){ graph },
-			.graph_count = 1,
-		};
-
+	if (!rc && shape->background)
+		rc = bench_graph_build(shape->background, "background", &graphs[1], err);
+	if (!rc)
 		rc = rota_job_start(&options, out, err);
-	}
-	rota_graph_free(graph);
+	rota_graph_free(graphs[0]);
+	rota_graph_free(graphs[1]);
 	return rc;
 }
 
-static int make_request(struct bench_session *session, struct rota_client *client)
+int bench_session_request(struct bench_session *session, const char *name,
+			  struct rota_request **out, float **input)
 {
 	struct rota_model *model;
-	void *input = NULL;
-	int rc = rota_client_model(client, NULL, &model, &session->err);
+	void *data = NULL;
+	int rc = rota_client_model(session->client, name, &model, &session->err);
 
 	if (!rc)
-		rc = rota_request_new(model, &session->request, &session->err);
+		rc = rota_request_new(model, out, &session->err);
 	if (!rc)
-		rc = rota_request_input(session->request, 0, NULL, &input, &session->err);
-	session->input = input;
+		rc = rota_request_input(*out, 0, NULL, &data, &session->err);
+	*input = data;
 	return rc;
 }
 
 int bench_with_session(const struct bench_graph *graph, int (*serve)(struct bench_session *))
 {
 	struct bench_session session = { .floats = graph->floats };
-	struct rota_client *client;
-	struct rota_job *job;
+	struct rota_job *job = NULL;
 	int status;
 
-	if (start_job(graph, &job, &session.err))
-		return bench_give_up(session.err.message);
-	if (rota_client_open(rota_job_name(job), &client, &session.err)) {
-		rota_job_stop(job);
-		return bench_give_up(session.err.message);
-	}
-	status = make_request(&session, client) ? bench_give_up(session.err.message)
-						: serve(&session);
-	rota_client_close(client);
+	if (start_job(graph, &job, &session.err) ||
+	    rota_client_open(rota_job_name(job), &session.client, &session.err) ||
+	    bench_session_request(&session, "timed", &session.request, &session.input))
+		status = bench_give_up(session.err.message);
+	else
+		status = serve(&session);
+	rota_client_close(session.client);
 	rota_job_stop(job);
 	return status;
+}
+
+const char *bench_session_run(const struct bench_call *call)
+{
+	const char *problem = bench_session_submit(call);
+
+	return problem ? problem : bench_session_collect(call);
+}
+
+int bench_session_serve(struct bench_session *session)
+{
+	return bench_serve(&(struct bench_server){ .work = bench_session_run, .context = session });
+}
+
+const char *bench_pin_apart(void)
+{
+	const char *problem = NULL;
+	struct bench_family job;
+
+	bench_list_descendants(getpid(), &job);
+	for (size_t i = 0; i < job.count && !problem; i++)
+		problem = bench_pin(job.pids[i], 0);
+	return problem ? problem : bench_pin(0, 1);
 }
 
 const char *bench_session_submit(const struct bench_call *call)

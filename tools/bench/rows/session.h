@@ -4,19 +4,11 @@
 
 #include <rota/rota.h>
 
+#include "tools/bench/rows/shapes.h"
 #include "tools/bench/serve.h"
 
-/* Nodes of one op, dealt to the workers in turn. The first reads the input; the last answers. */
-struct bench_graph {
-	const char
-		*op; /* Identity, or Neg such that the answer is negated an even number of times */
-	unsigned nodes;
-	unsigned workers;
-	unsigned floats; /* in the input; 1 is a scalar */
-	bool fan;	 /* each node reads the first, rather than the one before it */
-};
-
 struct bench_session {
+	struct rota_client *client;
 	struct rota_request *request;
 	float *input;
 	unsigned floats;
@@ -26,8 +18,19 @@ struct bench_session {
 /* Starts the job, and runs @serve with a request for @graph. Returns an exit status. */
 int bench_with_session(const struct bench_graph *graph, int (*serve)(struct bench_session *));
 
+/* Another request of the session, for the graph called @name. Sets *@input to its floats. */
+int bench_session_request(struct bench_session *session, const char *name,
+			  struct rota_request **out, float **input);
+
 /* The halves of a request, whose context is the session: write and submit, then wait and check. */
 const char *bench_session_submit(const struct bench_call *call);
 const char *bench_session_collect(const struct bench_call *call);
+const char *bench_session_run(const struct bench_call *call);
+
+/* For bench_with_session(): one whole request after another. */
+int bench_session_serve(struct bench_session *session);
+
+/* Binds the job to the first CPU, and the client to the second. Returns a problem, or NULL. */
+const char *bench_pin_apart(void);
 
 #endif
