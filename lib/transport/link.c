@@ -301,6 +301,8 @@ static int borrow(struct rota_link *link, struct rota_value *value,
 
 	if (rc)
 		return rc;
+	/* A receiver that never has to wait would otherwise keep all that its user has released. */
+	rota_store_tidy(link->store);
 	value->storage = ROTA_STORAGE_BORROWED;
 	value->lender = link;
 	value->loan = reference->loan;
