@@ -94,10 +94,16 @@ int rota_all_reduce(struct rota_rank *rank, const void *in, void *out, size_t co
 
 	if (!rc && rota_unlikely(rank->out_of_step.code))
 		rc = rota_fail_as(&failure, &rank->out_of_step);
+	if (!rc && rota_unlikely(rank->in_collective)) /* one of the two is in a callback */
+		rc = rota_fail(&failure, ROTA_FAILED_PRECONDITION,
+			       "all-reduce on rank %u: it is in another already",
+			       rank->clique.rank);
 	if (!rc) {
+		rank->in_collective = true;
 		rank->blockers++;
 		rc = run(rank, &op, &failure);
 		rank->blockers--;
+		rank->in_collective = false;
 	}
 	rota_rank_exit(rank);
 	return rc ? rota_fail_as(err, &failure) : ROTA_OK;

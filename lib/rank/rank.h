@@ -17,6 +17,7 @@ struct rota_rank {
 	struct rota_endpoint *endpoint;
 	unsigned blockers;
 	bool calling_back;
+	bool in_collective;
 	bool wound_up; /* the endpoint's failure has reached every receipt */
 	bool leaving;
 	bool has_lost_peer;

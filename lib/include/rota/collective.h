@@ -22,7 +22,8 @@ enum rota_reduction {
  * are combined in order, so each gets the same bits on every run.
  *
  * Returns ROTA_INVALID_ARGUMENT on every rank if any two disagree, ROTA_UNAVAILABLE if a rank has
- * gone, or the status of an abort.
+ * gone, ROTA_FAILED_PRECONDITION if a callback's call overlaps another, or the status of an abort.
+ * Once a rank has gone, or has had no memory for one, every later call fails in the same way.
  */
 ROTA_API int rota_all_reduce(struct rota_rank *rank, const void *in, void *out, size_t count,
 			     enum rota_dtype dtype, enum rota_reduction reduction,
