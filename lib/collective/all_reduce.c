@@ -274,6 +274,17 @@ static __attribute__((noinline)) int advance_rounds(struct rota_all_reduce *op,
 	return rc;
 }
 
+/* The last message of a peer that will join no later operation, or NULL. */
+static ROTA_COLD const struct rota_value *find_farewell(const struct rota_all_reduce *op)
+{
+	for_each_peer(peer, op->clique)
+	{
+		if (op->inboxes[peer].first->envelope.flags & ROTA_FLAG_LAST)
+			return op->inboxes[peer].first;
+	}
+	return NULL;
+}
+
 int rota_all_reduce_advance(struct rota_all_reduce *op, struct rota_error *err)
 {
 	if (op->agreed)
@@ -282,7 +293,10 @@ int rota_all_reduce_advance(struct rota_all_reduce *op, struct rota_error *err)
 		return ROTA_OK;
 
 	int rc = check_agreement(op, err);
+	const struct rota_value *farewell = rc ? find_farewell(op) : NULL;
 
+	if (farewell)
+		return rota_value_error(farewell, err);
 	if (!rc && op->rounds) {
 		op->agreed = true;
 		return advance_rounds(op, err);

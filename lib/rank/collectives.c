@@ -32,7 +32,7 @@ static int check_peers(const struct rota_rank *rank, struct rota_error *err)
 /* The others may have all they need from the rank that went, and be waiting for this one. */
 static ROTA_COLD void give_up(struct rota_rank *rank, const struct rota_error *cause)
 {
-	const struct rota_envelope envelope = { .kind = ROTA_MESSAGE_COLLECTIVE };
+	const struct rota_envelope envelope = { ROTA_MESSAGE_COLLECTIVE, .flags = ROTA_FLAG_LAST };
 	struct rota_error err;
 
 	rota_error_set(&rank->out_of_step, (int)cause->code, "%s", cause->message);

@@ -35,7 +35,7 @@ enum rota_message_kind {
 enum rota_message_flag {
 	ROTA_FLAG_DEAD = 1 << 0,
 	ROTA_FLAG_FAILED = 1 << 1, /* any tensor is from rota_link_send_error() */
-	ROTA_FLAG_LAST = 1 << 2,   /* the sender has finished the step */
+	ROTA_FLAG_LAST = 1 << 2,   /* the sender has finished the step, or given up collectives */
 	ROTA_FLAG_REDUCTION_SHIFT = 4,
 };
 
