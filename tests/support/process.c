@@ -110,6 +110,6 @@ void *shared_memory(size_t size_bytes)
 	void *memory =
 		mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	ck_assert(memory != MAP_FAILED);
+	require(memory != MAP_FAILED);
 	return memory;
 }
