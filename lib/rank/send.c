@@ -116,11 +116,12 @@ static int send_to_self(struct rota_key *key, const struct rota_envelope *envelo
 	return ROTA_OK;
 }
 
-/* @value is the tensor's, if it need not be copied. */
+/* If @ours, the tensor is a value of this rank's store, and need not be copied. */
 static ROTA_ALWAYS_INLINE int post(struct rota_key *key, const struct rota_tensor *tensor,
-				   struct rota_value *value,
-				   const struct rota_send_options *options, struct rota_error *err)
+				   bool ours, const struct rota_send_options *options,
+				   struct rota_error *err)
 {
+	struct rota_value *value = ours ? rota_value_of(tensor) : NULL;
 	struct rota_envelope envelope = { .kind = ROTA_MESSAGE_KEYED };
 	struct rota_link *link = key->outward;
 
@@ -143,25 +144,24 @@ static ROTA_ALWAYS_INLINE int post(struct rota_key *key, const struct rota_tenso
 	if (rc)
 		return rc;
 	envelope.target = key->number;
-	return value ? rota_link_give(link, &envelope, value, err)
-		     : rota_link_send_copy(link, &envelope, tensor, err);
+	return ours ? rota_link_give(link, &envelope, value, err)
+		    : rota_link_send_copy(link, &envelope, tensor, err);
 }
 
 static ROTA_ALWAYS_INLINE int send_on(struct rota_key *key, const struct rota_tensor *tensor,
-				      struct rota_value *value,
-				      const struct rota_send_options *options,
+				      bool ours, const struct rota_send_options *options,
 				      struct rota_error *err)
 {
 	struct rota_rank *rank = rota_rank_of(key->rendezvous);
 	int rc = rota_rank_enter(rank, err);
 
 	if (!rc) {
-		rc = post(key, tensor, value, options, err);
+		rc = post(key, tensor, ours, options, err);
 		if (rota_unlikely(rc))
 			rota_key_blame(key->text, err);
 	}
-	if (!rc && value)
-		rota_value_take_back(value);
+	if (!rc && ours)
+		rota_value_take_back(rota_value_of(tensor));
 	rota_rank_exit(rank);
 	return rc;
 }
@@ -169,14 +169,14 @@ static ROTA_ALWAYS_INLINE int send_on(struct rota_key *key, const struct rota_te
 int rota_send(struct rota_key *key, const struct rota_tensor *tensor,
 	      const struct rota_send_options *options, struct rota_error *err)
 {
-	return send_on(key, tensor, NULL, options, err);
+	return send_on(key, tensor, false, options, err);
 }
 
 int rota_hand_over(struct rota_key *key, const struct rota_tensor *tensor,
 		   const struct rota_send_options *options, struct rota_error *err)
 {
 	if (tensor && rota_value_of(tensor)->store == &key->rendezvous->endpoint->store)
-		return send_on(key, tensor, rota_value_of(tensor), options, err);
+		return send_on(key, tensor, true, options, err);
 
 	int rc = rota_send(key, tensor, options, err);
 
