@@ -1,4 +1,5 @@
 /* Loops and branches on GPU workers. */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "tests/cuda/jobs.h"
@@ -69,6 +70,20 @@ START_TEST(test_cancelling_loops_leaves_the_clique_in_step)
 }
 END_TEST
 
+START_TEST(test_member_that_dies_is_named)
+{
+	struct test_job job = start_on_gpus(reducing_loop);
+	struct rota_request *endless = submit_request(job.model, INPUTS(INT(INT32_MAX), INTS(1)));
+	struct rota_error err;
+
+	assert_gives(job.model, INPUTS(INT(2), INTS(1, 2)), INTS(16, 25));
+	kill(worker_pid(&job, _i), SIGKILL);
+	assert_fails(rota_request_wait(endless, PATIENCE_NS, &err), ROTA_UNAVAILABLE,
+		     _i ? "worker GPU:1 was killed" : "worker GPU:0 was killed");
+	stop_job(&job);
+}
+END_TEST
+
 START_TEST(test_all_reduce_in_a_branch)
 {
 	struct test_job job =
@@ -135,6 +150,7 @@ TCase *flow_tests(unsigned gpu_count)
 	if (rig_has_cliques(gpu_count, 2)) {
 		tcase_add_test(tests, test_loop_with_an_all_reduce);
 		tcase_add_test(tests, test_cancelling_loops_leaves_the_clique_in_step);
+		tcase_add_loop_test(tests, test_member_that_dies_is_named, 0, 2);
 		tcase_add_test(tests, test_all_reduce_in_a_branch);
 	}
 	return tests;

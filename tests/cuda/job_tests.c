@@ -1,6 +1,7 @@
 /* Whole jobs on GPU workers. */
 #include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -87,6 +88,24 @@ START_TEST(test_type_that_cannot_be_reduced_is_refused)
 			   "device: GPU:0}]\n",
 			   ROTA_INVALID_ARGUMENT,
 			   "g.yaml:2: AllReduce 's' on GPU:0: GPUs cannot reduce int16");
+}
+END_TEST
+
+/* The other member is left waiting for the clique to form. */
+START_TEST(test_member_that_cannot_start_is_named)
+{
+	char text[512], expected[32];
+
+	snprintf(text, sizeof(text),
+		 "inputs: [{name: x, dtype: int32, shape: [2]}]\n"
+		 "nodes:\n"
+		 "- {name: a, op: AllReduce, inputs: [x], instance: i, device: GPU:0}\n"
+		 "- {name: b, op: AllReduce, inputs: [x], instance: i, device: GPU:1}\n"
+		 "- {name: narrow, op: Cast, inputs: [x], dtype: int16, device: GPU:%d}\n"
+		 "- {name: c, op: AllReduce, inputs: [narrow], instance: j}\n",
+		 _i);
+	snprintf(expected, sizeof(expected), "AllReduce 'c' on GPU:%d", _i);
+	assert_start_fails(text, ROTA_INVALID_ARGUMENT, expected);
 }
 END_TEST
 
@@ -218,10 +237,10 @@ static void run_round(const struct test_job *job, unsigned *seed)
 		ck_assert_int_eq(rota_request_submit(requests[i], NULL), ROTA_OK);
 	}
 	for (int i = 0; i < AT_ONCE; i++) {
-		/* The last is by now anywhere between its start and its end. */
-		if (cancelled >> (AT_ONCE - 1 - i) & 1 && AT_ONCE - 1 - i >= i)
-			rota_request_cancel(requests[AT_ONCE - 1 - i]);
-		check_outcome(requests[i], inputs[i], cancelled >> i & 1);
+		/* A later request is by now anywhere between its start and its end. */
+		if (i + 2 < AT_ONCE && cancelled >> (i + 2) & 1)
+			rota_request_cancel(requests[i + 2]);
+		check_outcome(requests[i], inputs[i], i >= 2 && cancelled >> i & 1);
 	}
 }
 
@@ -274,6 +293,7 @@ TCase *job_tests(unsigned gpu_count)
 		return tests;
 	tcase_add_test(tests, test_type_that_cannot_be_reduced_is_refused);
 	if (rig_has_cliques(gpu_count, 2)) {
+		tcase_add_loop_test(tests, test_member_that_cannot_start_is_named, 0, 2);
 		tcase_add_test(tests, test_halves);
 		tcase_add_test(tests, test_members_that_disagree_fail_one_request);
 		tcase_add_loop_test(tests, test_step_that_ends_after_voting, 0, 2);
