@@ -4,16 +4,20 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include <rota/job.h>
+
 #include "base/error.h"
 #include "executor/compile.h"
 #include "tools/command.h"
+#include "tools/count.h"
 
 static const char usage[] =
-	"Usage: rota plan GRAPH [--cpu] [--dot]\n\n"
+	"Usage: rota plan GRAPH [--cpu] [--dot] [--workers N]\n\n"
 	"Checks GRAPH and shows what each worker would run, its loops, the edges between workers,\n"
 	"and the cliques. Starts nothing, needs no GPU, and reads only weight files' headers.\n\n"
-	"  --cpu  Place GPU:n on CPU:n\n"
-	"  --dot  Print a Graphviz picture: rota plan GRAPH --dot | dot -Tsvg > plan.svg\n";
+	"  --cpu        Place GPU:n on CPU:n\n"
+	"  --dot        Print a Graphviz picture: rota plan GRAPH --dot | dot -Tsvg > plan.svg\n"
+	"  --workers N  Use N in place of the graph's own 'workers'\n";
 
 struct rota_partition_view rota_partition_view(const struct rota_plan *plan, uint32_t index)
 {
@@ -101,12 +105,13 @@ static void warn_of_ignored_limits(const struct rota_plan *plan, uint32_t partit
 	}
 }
 
-static int compile_file(const char *path, const struct rota_compile_options *options, void **plan,
+static int compile_file(const char *path, unsigned workers,
+			const struct rota_compile_options *options, void **plan,
 			struct rota_error *err)
 {
 	struct rota_graph *graph;
 	int fd;
-	int rc = rota_graph_load(path, &graph, err);
+	int rc = rota_graph_load_for_workers(path, workers, &graph, err);
 
 	if (rc)
 		return rc;
@@ -124,12 +129,14 @@ int rota_plan_main(int argc, char **argv)
 	static const struct option known[] = {
 		{ "cpu", no_argument, NULL, 'c' },
 		{ "dot", no_argument, NULL, 'd' },
+		{ "workers", required_argument, NULL, 'w' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
 	void (*print)(const struct rota_plan *plan) = rota_plan_print_text;
 	struct rota_compile_options options = { .outline = true };
 	struct rota_error err;
+	uint64_t workers = 0;
 	void *plan;
 
 	for (int option; (option = rota_command_option(argc, argv, "h", known)) != -1;) {
@@ -140,6 +147,10 @@ int rota_plan_main(int argc, char **argv)
 		case 'd':
 			print = rota_plan_print_dot;
 			break;
+		case 'w':
+			if (rota_command_count("--workers", optarg, ROTA_MAX_DEVICES, &workers))
+				return ROTA_EXIT_USAGE;
+			break;
 		case 'h':
 			fputs(usage, stdout);
 			return ROTA_EXIT_OK;
@@ -149,7 +160,7 @@ int rota_plan_main(int argc, char **argv)
 	}
 	if (argc - optind != 1)
 		return rota_command_misuse("expected one graph file, not %d", argc - optind);
-	if (compile_file(argv[optind], &options, &plan, &err))
+	if (compile_file(argv[optind], workers, &options, &plan, &err))
 		return rota_command_report(&err);
 	for (uint32_t i = 0; i < ((struct rota_plan *)plan)->partitions.count; i++)
 		warn_of_ignored_limits(plan, i);

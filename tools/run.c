@@ -16,13 +16,15 @@
 #include "tools/tensor_json.h"
 
 static const char usage[] =
-	"Usage: rota run GRAPH [--input NAME=JSON|@FILE.npy]... [--repeat N] [--cpu]\n\n"
+	"Usage: rota run GRAPH [--input NAME=JSON|@FILE.npy]... [--repeat N] [--cpu]\n"
+	"                [--workers N]\n\n"
 	"Starts a pinned worker for each device that GRAPH names, runs the graph, and prints its\n"
 	"outputs as one JSON object. Each value from an Emit comes first, on a line of its own.\n\n"
 	"  --input NAME=JSON       An input, as a number or nested lists: 'x=[[1, 2]]'\n"
 	"  --input NAME=@FILE.npy  An input from a NumPy file of the input's type\n"
 	"  --repeat N              Run N times, one after another, and print the last outputs\n"
-	"  --cpu                   Run GPU:n as CPU:n\n";
+	"  --cpu                   Run GPU:n as CPU:n\n"
+	"  --workers N             Use N in place of the graph's own 'workers'\n";
 
 struct input {
 	const char *name;
@@ -34,6 +36,7 @@ struct run_options {
 	struct input *inputs;
 	unsigned input_count;
 	uint64_t repeat;
+	uint64_t workers;
 	bool cpu;
 	bool help;
 };
@@ -71,6 +74,7 @@ static int parse_options(int argc, char **argv, struct run_options *options)
 	static const struct option known[] = {
 		{ "input", required_argument, NULL, 'i' },
 		{ "repeat", required_argument, NULL, 'r' },
+		{ "workers", required_argument, NULL, 'w' },
 		{ "cpu", no_argument, NULL, 'c' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
@@ -83,6 +87,9 @@ static int parse_options(int argc, char **argv, struct run_options *options)
 		else if (option == 'r')
 			status =
 				rota_command_count("--repeat", optarg, INT64_MAX, &options->repeat);
+		else if (option == 'w')
+			status = rota_command_count("--workers", optarg, ROTA_MAX_DEVICES,
+						    &options->workers);
 		else if (option == 'c')
 			options->cpu = true;
 		else if (option == 'h')
@@ -256,7 +263,8 @@ static int start_job(const struct run_options *options, struct rota_job **out)
 	struct rota_graph *graph;
 	struct rota_error err;
 
-	if (rota_graph_load(options->graph_path, &graph, &err) != ROTA_OK)
+	if (rota_graph_load_for_workers(options->graph_path, options->workers, &graph, &err) !=
+	    ROTA_OK)
 		return report_as(ROTA_EXIT_USAGE, &err);
 
 	struct rota_job_options job_options = {

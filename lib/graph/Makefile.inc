@@ -15,6 +15,7 @@ libcore_la_SOURCES += \
 	lib/graph/ir.h \
 	lib/graph/layout.c \
 	lib/graph/literal.c lib/graph/literal.h \
+	lib/graph/loader.c lib/graph/loader.h \
 	lib/graph/npy.c lib/graph/npy.h \
 	lib/graph/number.c \
 	lib/graph/partition.c \
@@ -25,6 +26,21 @@ libcore_la_SOURCES += \
 	lib/graph/safetensors.c lib/graph/safetensors.h \
 	lib/graph/scalar.c lib/graph/scalar.h \
 	lib/graph/shadows.c \
+	lib/graph/short/blocks.c \
+	lib/graph/short/lower.c \
+	lib/graph/short/lowering.h \
+	lib/graph/short/names.c \
+	lib/graph/short/needs.c \
+	lib/graph/short/nodes.c \
+	lib/graph/short/places.c \
+	lib/graph/short/reader.h \
+	lib/graph/short/shards.c \
+	lib/graph/short/short.c \
+	lib/graph/short/short.h \
+	lib/graph/short/syntax.h \
+	lib/graph/short/terms.c \
+	lib/graph/short/types.c \
+	lib/graph/short/values.c \
 	lib/graph/slice.c lib/graph/slice.h \
 	lib/graph/sort.c \
 	lib/graph/worklist.h \

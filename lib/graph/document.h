@@ -60,4 +60,16 @@ static inline const struct rota_item *rota_item_next(const struct rota_item *ite
 	return item + 1 + (item->kind >= ROTA_ITEM_LIST ? item->descendants : 0);
 }
 
+/* A mapping's key after @key. */
+static inline const struct rota_item *rota_item_next_key(const struct rota_item *key)
+{
+	return rota_item_next(rota_item_next(key));
+}
+
+/* A key whose value is null counts as left out. */
+static inline bool rota_item_present(const struct rota_item *item)
+{
+	return item && item->kind != ROTA_ITEM_NULL;
+}
+
 #endif

@@ -282,36 +282,6 @@ int rota_draft_set(struct rota_draft *draft, enum rota_key key, const char *text
 	return name_key(key, rc, err);
 }
 
-static int append(struct rota_draft *draft, struct rota_error *err)
-{
-	draft->node.input_count = (uint32_t)draft->inputs.count;
-	return rota_graph_append(draft->graph, draft->node, draft->inputs.items, err);
-}
-
-static int finish_literal(struct rota_draft *draft, const struct rota_tensor *value,
-			  struct rota_error *err)
-{
-	struct rota_graph *graph = draft->graph;
-	struct rota_graph_literal literal = { value->spec, graph->literal_data.count,
-					      value->size_bytes };
-	int rc = rota_tensor_check(value, err);
-
-	if (rc)
-		return rc;
-	if (!rota_array_reserve(&graph->literals, 1) ||
-	    !rota_array_reserve(&graph->literal_data, value->size_bytes))
-		return rota_fail_memory(err);
-	draft->node.operand = (uint32_t)graph->literals.count;
-	rc = append(draft, err);
-	if (rc)
-		return rc;
-	if (value->size_bytes)
-		memcpy(graph->literal_data.items + literal.offset, value->data, value->size_bytes);
-	graph->literal_data.count += value->size_bytes;
-	graph->literals.items[graph->literals.count++] = literal;
-	return ROTA_OK;
-}
-
 /* A relative @file is in the graph file's folder. */
 static uint32_t intern_path(struct rota_graph *graph, const char *file)
 {
@@ -327,11 +297,10 @@ static uint32_t intern_path(struct rota_graph *graph, const char *file)
 	return number;
 }
 
-static int finish_weight(struct rota_draft *draft, struct rota_error *err)
+static int store_weight(struct rota_draft *draft, struct rota_error *err)
 {
 	struct rota_graph *graph = draft->graph;
 	struct rota_graph_weight weight = { .slice = draft->slice };
-	int rc;
 
 	weight.path = intern_path(graph, draft->file);
 	weight.tensor = rota_intern_add(&graph->weight_names, draft->tensor, strlen(draft->tensor));
@@ -340,13 +309,11 @@ static int finish_weight(struct rota_draft *draft, struct rota_error *err)
 		return rota_fail_memory(err);
 	draft->node.from_file = true;
 	draft->node.operand = (uint32_t)graph->weights.count;
-	rc = append(draft, err);
-	if (!rc)
-		graph->weights.items[graph->weights.count++] = weight;
-	return rc;
+	graph->weights.items[graph->weights.count++] = weight;
+	return ROTA_OK;
 }
 
-int rota_draft_finish(struct rota_draft *draft, const struct rota_tensor *value,
+int rota_draft_settle(struct rota_draft *draft, const struct rota_tensor *value,
 		      struct rota_error *err)
 {
 	const struct rota_graph_node *node = &draft->node;
@@ -359,9 +326,10 @@ int rota_draft_finish(struct rota_draft *draft, const struct rota_tensor *value,
 				 draft->data_count);
 	if (node->op == ROTA_OP_CONST) {
 		if (value && !draft->file && !draft->tensor && !draft->slice.rank)
-			return finish_literal(draft, value, err);
+			return rota_graph_add_literal(draft->graph, value, &draft->node.operand,
+						      err);
 		if (!value && draft->file && draft->tensor)
-			return finish_weight(draft, err);
+			return store_weight(draft, err);
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
 				 "Const needs either a 'value', or a 'file' and a 'tensor' with an "
 				 "optional 'slice'");
@@ -372,7 +340,27 @@ int rota_draft_finish(struct rota_draft *draft, const struct rota_tensor *value,
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s needs an 'instance'", op->name);
 	if (op->attributes & ROTA_ATTRIBUTE_FRAME && node->operand == ROTA_GRAPH_NONE)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s needs a 'frame'", op->name);
-	return append(draft, err);
+	return ROTA_OK;
+}
+
+int rota_draft_finish(struct rota_draft *draft, const struct rota_tensor *value,
+		      struct rota_error *err)
+{
+	struct rota_graph *graph = draft->graph;
+	size_t literal_count = graph->literals.count;
+	size_t literal_bytes = graph->literal_data.count;
+	size_t weight_count = graph->weights.count;
+	int rc = rota_draft_settle(draft, value, err);
+
+	draft->node.input_count = (uint32_t)draft->inputs.count;
+	if (!rc)
+		rc = rota_graph_append(graph, draft->node, draft->inputs.items, err);
+	if (rc) {
+		graph->literals.count = literal_count;
+		graph->literal_data.count = literal_bytes;
+		graph->weights.count = weight_count;
+	}
+	return rc;
 }
 
 void rota_draft_free(struct rota_draft *draft)

@@ -1,6 +1,6 @@
 /*
  * A node being stated, key by key. The graph file and rota_graph_add_node() both go through here,
- * so they accept the same nodes. Nothing reaches the graph before rota_draft_finish().
+ * so they accept the same nodes. Nothing reaches the graph before it is settled.
  */
 #ifndef ROTA_GRAPH_DRAFT_H
 #define ROTA_GRAPH_DRAFT_H
@@ -56,7 +56,14 @@ int rota_draft_claim(struct rota_draft *draft, const char *text, enum rota_key *
 int rota_draft_set(struct rota_draft *draft, enum rota_key key, const char *text, uint32_t line,
 		   struct rota_error *err);
 
-/* Adds the node to the graph. @value is a Const's literal, or NULL. */
+typedef int rota_finish_fn(struct rota_draft *draft, const struct rota_tensor *value,
+			   struct rota_error *err);
+
+/* Checks the node as a whole, and stores a Const's data. @value is its literal, or NULL. */
+int rota_draft_settle(struct rota_draft *draft, const struct rota_tensor *value,
+		      struct rota_error *err);
+
+/* Settles the node, and adds it to the graph. */
 int rota_draft_finish(struct rota_draft *draft, const struct rota_tensor *value,
 		      struct rota_error *err);
 

@@ -109,6 +109,25 @@ int rota_graph_append(struct rota_graph *graph, struct rota_graph_node node,
 	return ROTA_OK;
 }
 
+int rota_graph_add_literal(struct rota_graph *graph, const struct rota_tensor *value,
+			   uint32_t *operand, struct rota_error *err)
+{
+	struct rota_graph_literal literal = { value->spec, graph->literal_data.count,
+					      value->size_bytes };
+	int rc = rota_tensor_check(value, err);
+
+	if (rc)
+		return rc;
+	if (!rota_array_reserve(&graph->literal_data, value->size_bytes) ||
+	    !rota_array_push(&graph->literals, literal))
+		return rota_fail_memory(err);
+	if (value->size_bytes)
+		memcpy(graph->literal_data.items + literal.offset, value->data, value->size_bytes);
+	graph->literal_data.count += value->size_bytes;
+	*operand = (uint32_t)graph->literals.count - 1;
+	return ROTA_OK;
+}
+
 int rota_graph_check_spec(const struct rota_spec *spec, struct rota_error *err)
 {
 	struct rota_spec least = *spec;

@@ -87,6 +87,13 @@ static inline const char *rota_graph_text(const struct rota_graph *graph, uint32
 	return rota_intern_text(&graph->names, name);
 }
 
+/* The index of the node that @edge comes from, or ROTA_GRAPH_NONE. */
+static inline uint32_t rota_graph_source(const struct rota_graph *graph,
+					 const struct rota_graph_edge *edge)
+{
+	return graph->meanings.items[edge->source].node;
+}
+
 static inline bool rota_graph_node_is_input(const struct rota_graph_node *node)
 {
 	return node->op == ROTA_OP_RECV && !node->input_count;
@@ -109,6 +116,10 @@ int rota_graph_append_input(struct rota_graph *graph, const char *name,
 			    const struct rota_spec *spec, uint32_t line, struct rota_error *err);
 int rota_graph_append_output(struct rota_graph *graph, const char *name, const char *source,
 			     uint32_t line, struct rota_error *err);
+
+/* Checks and copies @value, and yields the operand of a Const that holds it. */
+int rota_graph_add_literal(struct rota_graph *graph, const struct rota_tensor *value,
+			   uint32_t *operand, struct rota_error *err);
 
 /* Checks a spec that may have dimensions of any size. */
 int rota_graph_check_spec(const struct rota_spec *spec, struct rota_error *err);

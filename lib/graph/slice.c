@@ -42,6 +42,27 @@ int rota_slice_extend(struct rota_slice *slice, const char *text, struct rota_er
 			 text);
 }
 
+static int64_t shard_start(int64_t size, uint32_t shard, uint32_t count)
+{
+	return size / count * shard + ROTA_LESSER(size % count, shard);
+}
+
+static int take_shard(const struct rota_slice *slice, struct rota_spec *part, int64_t *starts,
+		      struct rota_error *err)
+{
+	int64_t axis = slice->shard_axis + (int64_t)(slice->shard_axis < 0 ? part->rank : 0);
+	int64_t first;
+
+	if (axis < 0 || axis >= part->rank)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT, "shard: %s has no axis %d",
+				 rota_spec_text(part).text, slice->shard_axis);
+	first = shard_start(part->dims[axis], slice->shard, slice->shard_count);
+	starts[axis] += first;
+	part->dims[axis] =
+		shard_start(part->dims[axis], slice->shard + 1, slice->shard_count) - first;
+	return ROTA_OK;
+}
+
 int rota_slice_apply(const struct rota_slice *slice, const struct rota_spec *whole,
 		     struct rota_spec *part, int64_t *starts, struct rota_error *err)
 {
@@ -67,5 +88,5 @@ int rota_slice_apply(const struct rota_slice *slice, const struct rota_spec *who
 		starts[i] = first;
 		part->dims[i] = end - first;
 	}
-	return ROTA_OK;
+	return slice->shard_count ? take_shard(slice, part, starts, err) : ROTA_OK;
 }

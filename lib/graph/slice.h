@@ -10,6 +10,10 @@ struct rota_slice {
 	uint32_t rank;
 	int64_t starts[ROTA_MAX_RANK]; /* negative ones count from the end, as do stops */
 	int64_t stops[ROTA_MAX_RANK];
+	/* One of several runs, as even as can be, into which an axis of that slice is then cut. */
+	int32_t shard_axis; /* a negative one counts from the end */
+	uint32_t shard;
+	uint32_t shard_count; /* 0 for no cut */
 };
 
 /* Adds the bounds of one dimension, such as "0:1536", or of several, such as ":, -4:". */

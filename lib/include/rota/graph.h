@@ -27,6 +27,10 @@ struct rota_node_def {
 /** Read a graph file. Errors begin "path:line:". Release *@out with rota_graph_free(). */
 ROTA_API int rota_graph_load(const char *path, struct rota_graph **out, struct rota_error *err);
 
+/** The same, with @workers in place of the file's own 'workers'. 0 keeps the file's. */
+ROTA_API int rota_graph_load_for_workers(const char *path, unsigned workers,
+					 struct rota_graph **out, struct rota_error *err);
+
 ROTA_API int rota_graph_new(const char *name, struct rota_graph **out, struct rota_error *err);
 ROTA_API void rota_graph_free(struct rota_graph *graph);
 

@@ -1,0 +1,137 @@
+#include "graph/loader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/nearest.h"
+#include "graph/literal.h"
+
+int rota_loader_expect(struct rota_loader *loader, const struct rota_item *item,
+		       enum rota_item_kind kind, const char *what)
+{
+	loader->line = item->line;
+	if (item->kind == kind)
+		return ROTA_OK;
+	return rota_fail(loader->err, ROTA_INVALID_ARGUMENT, "%s: expected %s, found %s", what,
+			 rota_item_kind_name(kind), rota_item_kind_name(item->kind));
+}
+
+int rota_loader_text(struct rota_loader *loader, const struct rota_item *item, const char *what,
+		     const char **out)
+{
+	int rc = rota_loader_expect(loader, item, ROTA_ITEM_SCALAR, what);
+
+	if (rc)
+		return rc;
+	*out = rota_item_text(&loader->document, item);
+	if (strlen(*out) != item->size)
+		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT, "%s: holds a NUL", what);
+	return ROTA_OK;
+}
+
+int rota_loader_key(struct rota_loader *loader, const struct rota_item *key, const char **out)
+{
+	int rc = rota_loader_text(loader, key, "key", out);
+
+	if (!rc && !strcmp(*out, "<<"))
+		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
+				 "YAML's merge key, <<, is not supported; write the keys out");
+	return rc;
+}
+
+int rota_loader_each(struct rota_loader *loader, const struct rota_item *list, const char *what,
+		     rota_read_fn *read)
+{
+	int rc = rota_loader_expect(loader, list, ROTA_ITEM_LIST, what);
+
+	for (const struct rota_item *item = list + 1; !rc && item < rota_item_next(list);
+	     item = rota_item_next(item))
+		rc = read(loader, item);
+	return rc;
+}
+
+int rota_loader_fields(struct rota_loader *loader, const struct rota_item *mapping,
+		       const char *const *names, size_t count, const struct rota_item **values)
+{
+	for (const struct rota_item *key = mapping + 1; key < rota_item_next(mapping);
+	     key = rota_item_next_key(key)) {
+		const char *text;
+		size_t index;
+		int rc = rota_loader_key(loader, key, &text);
+
+		if (rc)
+			return rc;
+		index = rota_name_index(text, names, count);
+		if (index == count)
+			return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
+					 "unknown key '%.100s'%s", text,
+					 rota_nearest_among(text, names, count).text);
+		if (values[index])
+			return rota_fail(loader->err, ROTA_INVALID_ARGUMENT, "duplicate key '%s'",
+					 text);
+		values[index] = rota_item_next(key);
+	}
+	return ROTA_OK;
+}
+
+int rota_loader_set(struct rota_loader *loader, enum rota_key key, const struct rota_item *item)
+{
+	const char *text;
+	int rc = rota_loader_text(loader, item, rota_key_names[key], &text);
+
+	return rc ? rc : rota_draft_set(&loader->draft, key, text, item->line, loader->err);
+}
+
+static int read_edge(struct rota_loader *loader, const struct rota_item *item)
+{
+	return rota_loader_set(loader, ROTA_KEY_INPUTS, item);
+}
+
+static int read_bounds(struct rota_loader *loader, const struct rota_item *item)
+{
+	return rota_loader_set(loader, ROTA_KEY_SLICE, item);
+}
+
+int rota_loader_node_key(struct rota_loader *loader, const struct rota_item *item,
+			 const struct rota_item **literal)
+{
+	const struct rota_item *value = rota_item_next(item);
+	enum rota_key key;
+	const char *text;
+	int rc = rota_loader_key(loader, item, &text);
+
+	if (!rc)
+		rc = rota_draft_claim(&loader->draft, text, &key, loader->err);
+	if (rc || !rota_item_present(value) || key == ROTA_KEY_NAME || key == ROTA_KEY_OP)
+		return rc;
+	if (key == ROTA_KEY_VALUE) {
+		*literal = value;
+		return ROTA_OK;
+	}
+	if (key == ROTA_KEY_INPUTS)
+		return rota_loader_each(loader, value, text, read_edge);
+	if (key == ROTA_KEY_SLICE && value->kind == ROTA_ITEM_LIST)
+		return rota_loader_each(loader, value, text, read_bounds);
+	return rota_loader_set(loader, key, value);
+}
+
+int rota_loader_finish_node(struct rota_loader *loader, const struct rota_item *literal,
+			    rota_finish_fn *finish)
+{
+	struct rota_draft *draft = &loader->draft;
+	struct rota_tensor value = { 0 };
+	int rc = ROTA_OK;
+
+	loader->line = draft->node.line;
+	if (literal && !draft->node.attributes.dtype)
+		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT, "a 'value' needs a 'dtype'");
+	if (literal)
+		rc = rota_literal_read(&loader->document, literal, draft->node.attributes.dtype,
+				       &value, &loader->line, loader->err);
+	if (rc)
+		return rc;
+	loader->line = draft->node.line;
+	rc = finish(draft, literal ? &value : NULL, loader->err);
+	free(value.data);
+	return rc;
+}
