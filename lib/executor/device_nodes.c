@@ -151,5 +151,6 @@ int rota_step_run_on_device(struct rota_step *step, struct rota_firing firing,
 	if (!output) /* ToHost, which its mark completes */
 		return ROTA_OK;
 	step->awaited++;
-	return rota_step_complete(step, firing, output, false, err);
+	rota_step_complete(step, firing, output, false);
+	return ROTA_OK;
 }

@@ -167,7 +167,7 @@ void rota_device_wait_end(struct rota_device_queue *queue, struct rota_device_wa
 		step->fence = NULL;
 		step->awaited--;
 	} else {
-		rc = rota_step_complete(step, firing, output, !output, &err);
+		rota_step_complete(step, firing, output, !output);
 	}
 	if (rc) {
 		rota_program_locate(step->program, firing.node, &err);

@@ -8,7 +8,8 @@
 #include "executor/loop.h"
 
 enum {
-	MESSAGES_PER_POLL = 16
+	MESSAGES_PER_POLL = 16,
+	MESSAGES_AFTER_HEAVY = 1024,
 };
 
 static bool is_client(const struct rota_executor *executor, uint32_t seat)
@@ -134,10 +135,12 @@ static int act_on_notice(struct rota_step *step, const struct rota_link *from,
 {
 	if (value->envelope.kind == ROTA_MESSAGE_START)
 		return set_urgency(step, &value->tensor, err);
-	if (value->envelope.kind == ROTA_MESSAGE_LOOP_CREDIT)
-		return rota_loop_credit(step, from, &value->envelope, err);
-	step->stream_credit += value->envelope.target;
-	rota_step_release_emits(step);
+	if (value->envelope.kind == ROTA_MESSAGE_LOOP_CREDIT) {
+		rota_loop_credit(step, from, &value->envelope);
+	} else {
+		step->stream_credit += value->envelope.target;
+		rota_step_release_emits(step);
+	}
 	return ROTA_OK;
 }
 
@@ -209,9 +212,19 @@ static int handle_message(void *context, struct rota_link *from, struct rota_val
 	return ROTA_OK;
 }
 
+/*
+ * A worker that is keeping up acts on each message before it looks for the next, since the look
+ * may be a cache miss. After a long kernel it reads them all, to find the most urgent.
+ */
 bool rota_executor_receive(struct rota_executor *executor)
 {
-	return rota_endpoint_poll(executor->endpoint, MESSAGES_PER_POLL, handle_message);
+	unsigned limit = executor->queue.heap.count ? MESSAGES_PER_POLL : 1;
+
+	if (executor->was_heavy) {
+		executor->was_heavy = false;
+		limit = MESSAGES_AFTER_HEAVY;
+	}
+	return rota_endpoint_poll(executor->endpoint, limit, handle_message);
 }
 
 bool rota_executor_run(struct rota_executor *executor)

@@ -85,7 +85,8 @@ static int advance(struct rota_step *step, struct rota_gathering *gathering, str
 	rota_table_remove(&step->table,
 			  rota_table_find(&step->table, firing.node, firing.iteration->tag));
 	rota_gathering_free(step->program, gathering);
-	return rota_step_complete(step, firing, output, !output, err);
+	rota_step_complete(step, firing, output, !output);
+	return ROTA_OK;
 }
 
 int rota_step_reduce(struct rota_step *step, struct rota_firing firing, struct rota_value *value,

@@ -187,7 +187,9 @@ int rota_loop_enter(struct rota_step *step, struct rota_iteration *parent,
 	} else {
 		feed(step, loop->oldest, node, value, true);
 	}
-	return --loop->enters_left ? ROTA_OK : rota_loop_advance(step, loop, err);
+	if (--loop->enters_left == 0)
+		rota_loop_make_due(step, loop);
+	return ROTA_OK;
 }
 
 int rota_loop_exit(struct rota_step *step, struct rota_iteration *iteration,
@@ -342,37 +344,35 @@ static int end_loop(struct rota_step *step, struct rota_loop *loop, struct rota_
 					       rota_program_detail(program, exits[i])->name));
 		}
 	}
-	loop->parent->outstanding--;
+	rota_iteration_retire(step, loop->parent);
 	free_loop(step, loop);
 	return ROTA_OK;
 }
 
-int rota_loop_advance(struct rota_step *step, struct rota_loop *loop, struct rota_error *err)
+int rota_loop_advance(struct rota_step *step, struct rota_error *err)
 {
-	int rc = ROTA_OK;
+	struct rota_loop *loop = step->due_loops;
 
-	while (loop && !rc) {
-		struct rota_loop *outer = loop->parent->loop;
+	step->due_loops = loop->next_due;
+	loop->is_due = false;
 
-		rc = finish_iterations(step, loop, err);
-		if (rc || loop->oldest || loop->held_count)
-			break;
+	int rc = finish_iterations(step, loop, err);
+
+	if (!rc && !loop->oldest && !loop->held_count)
 		rc = end_loop(step, loop, err);
-		loop = outer;
-	}
 	if (step->held_emits.count)
 		rota_step_release_emits(step);
 	return rc;
 }
 
-int rota_loop_credit(struct rota_step *step, const struct rota_link *from,
-		     const struct rota_envelope *envelope, struct rota_error *err)
+void rota_loop_credit(struct rota_step *step, const struct rota_link *from,
+		      const struct rota_envelope *envelope)
 {
 	const struct rota_entry *entry =
 		rota_table_find(&step->table, ROTA_PLAN_NONE, envelope->tag);
 
 	if (!entry) /* it has ended here */
-		return ROTA_OK;
+		return;
 
 	struct rota_loop *loop = entry->item;
 	const struct rota_plan_array all = loop->frame->plan.receivers;
@@ -384,7 +384,8 @@ int rota_loop_credit(struct rota_step *step, const struct rota_link *from,
 			loop->credits[i] += envelope->target;
 		loop->credited = ROTA_LESSER(loop->credited, loop->credits[i]);
 	}
-	return loop->held_count ? rota_loop_advance(step, loop, err) : ROTA_OK;
+	if (loop->held_count)
+		rota_loop_make_due(step, loop);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as above */

@@ -32,6 +32,8 @@ struct rota_loop {
 	uint32_t constant_count;
 	uint32_t held_count;
 	bool awaits_credit;
+	bool is_due;
+	struct rota_loop *next_due;
 	/* These lie after it. */
 	struct rota_kept_output *constants;
 	struct rota_kept_output *held;
@@ -50,21 +52,31 @@ int rota_loop_continue(struct rota_step *step, struct rota_iteration *iteration,
 		       const struct rota_plan_node *node, struct rota_value *value,
 		       struct rota_error *err);
 
-/* Finishes the iterations of @loop that are over, and then any loops around it that are. */
-int rota_loop_advance(struct rota_step *step, struct rota_loop *loop, struct rota_error *err);
+/*
+ * Finishes the iterations that are over in the step's first due loop, and begins those that were
+ * held. It waits until no node is ready, so that it never delays a message to another worker.
+ */
+int rota_loop_advance(struct rota_step *step, struct rota_error *err);
 
-/* A node of @iteration is done. */
-static ROTA_ALWAYS_INLINE int rota_iteration_retire_node(struct rota_step *step,
-							 struct rota_iteration *iteration,
-							 struct rota_error *err)
+static ROTA_ALWAYS_INLINE void rota_loop_make_due(struct rota_step *step, struct rota_loop *loop)
 {
-	if (--iteration->outstanding || !iteration->loop || iteration->loop->oldest != iteration)
-		return ROTA_OK;
-	return rota_loop_advance(step, iteration->loop, err);
+	if (loop->is_due)
+		return;
+	loop->is_due = true;
+	loop->next_due = step->due_loops;
+	step->due_loops = loop;
 }
 
-int rota_loop_credit(struct rota_step *step, const struct rota_link *from,
-		     const struct rota_envelope *envelope, struct rota_error *err);
+/* A node of @iteration is done, or a loop inside it. */
+static ROTA_ALWAYS_INLINE void rota_iteration_retire(struct rota_step *step,
+						     struct rota_iteration *iteration)
+{
+	if (--iteration->outstanding == 0 && iteration->loop)
+		rota_loop_make_due(step, iteration->loop);
+}
+
+void rota_loop_credit(struct rota_step *step, const struct rota_link *from,
+		      const struct rota_envelope *envelope);
 
 /* With nothing ready or awaited locally: fails if a loop on this worker alone can never end. */
 int rota_loops_check_stuck(const struct rota_step *step, const struct rota_iteration *iteration,

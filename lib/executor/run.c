@@ -17,6 +17,8 @@ enum {
 #define FAILED (ROTA_PLAN_NONE - 2)
 
 struct slice {
+	const struct rota_plan_node *nodes;
+	const struct rota_binding *bindings;
 	unsigned nodes_left;
 	uint32_t index; /* of the last node that ran */
 };
@@ -65,8 +67,8 @@ static ROTA_ALWAYS_INLINE uint32_t awaiting_unless(int rc)
 	return rc ? FAILED : AWAITING;
 }
 
-int rota_step_complete(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
-		       bool dead, struct rota_error *err)
+void rota_step_complete(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
+			bool dead)
 {
 	const struct rota_plan_node *node = &step->program->nodes[firing.node];
 	const struct rota_yield what = { value, .dead = dead };
@@ -75,11 +77,10 @@ int rota_step_complete(struct rota_step *step, struct rota_firing firing, struct
 				     : rota_pass_on(step, firing.iteration, node, what, false);
 
 	step->awaited--;
-	if (next == ROTA_PLAN_NONE)
-		return control_flow ? rota_iteration_retire_node(step, firing.iteration, err)
-				    : ROTA_OK;
-	rota_step_push(step, firing.iteration, next);
-	return ROTA_OK;
+	if (next != ROTA_PLAN_NONE)
+		rota_step_push(step, firing.iteration, next);
+	else if (control_flow)
+		rota_iteration_retire(step, firing.iteration);
 }
 
 static ROTA_ALWAYS_INLINE struct rota_value *new_small_output(struct visit visit)
@@ -138,8 +139,10 @@ static ROTA_ALWAYS_INLINE uint32_t run_kernel(struct visit visit, struct slice *
 		rota_step_compute(visit.step, visit.index, visit.inputs, &value, &heavy, visit.err);
 
 	drop_inputs(visit.inputs, visit.node->input_count);
-	if (heavy)
+	if (heavy) {
 		slice->nodes_left = 1;
+		visit.step->executor->was_heavy = true;
+	}
 	return yield_unless(rc, visit, value);
 }
 
@@ -256,51 +259,59 @@ static ROTA_ALWAYS_INLINE uint32_t run_node(struct visit visit, struct slice *sl
 	}
 }
 
-static ROTA_COLD void fail_at(struct rota_step *step, uint32_t index, struct rota_error *err)
+/* Runs the node on top of the stack, and those that follow from it. False if one fails. */
+static ROTA_ALWAYS_INLINE bool run_from_top(struct rota_step *step, struct slice *slice,
+					    bool control_flow, struct rota_error *err)
 {
-	rota_program_locate(step->program, index, err);
-	rota_step_abort(step, err);
+	const struct rota_firing *top = &step->ready.items[--step->ready.count];
+	struct rota_iteration *iteration = top->iteration;
+	uint32_t next = top->node;
+
+	do {
+		const struct visit visit = {
+			.step = step,
+			.iteration = iteration,
+			.index = next,
+			.node = &slice->nodes[next],
+			.binding = &slice->bindings[next],
+			.inputs = &iteration->slots[slice->nodes[next].first_slot],
+			.dead = control_flow && rota_is_dead(iteration, next),
+			.control_flow = control_flow,
+			.err = err,
+		};
+
+		slice->index = next;
+		next = run_node(visit, slice);
+	} while (--slice->nodes_left && next < FAILED);
+	if (next < FAILED)
+		rota_step_push(step, iteration, next);
+	else if (control_flow && next == ROTA_PLAN_NONE)
+		rota_iteration_retire(step, iteration);
+	return next != FAILED;
 }
 
 static ROTA_ALWAYS_INLINE void run_slice(struct rota_step *step, bool control_flow)
 {
-	const struct rota_plan_node *nodes = step->program->nodes;
-	const struct rota_binding *bindings = step->program->bindings;
-	struct slice slice = { .nodes_left = SLICE_NODES };
+	struct slice slice = { step->program->nodes, step->program->bindings,
+			       .nodes_left = SLICE_NODES };
 	struct rota_error err;
 
-	while (slice.nodes_left && step->ready.count) {
-		const struct rota_firing *top = &step->ready.items[--step->ready.count];
-		struct rota_iteration *iteration = top->iteration;
-		uint32_t next = top->node;
-
-		do {
-			const struct visit visit = {
-				.step = step,
-				.iteration = iteration,
-				.index = next,
-				.node = &nodes[next],
-				.binding = &bindings[next],
-				.inputs = &iteration->slots[nodes[next].first_slot],
-				.dead = control_flow && rota_is_dead(iteration, next),
-				.control_flow = control_flow,
-				.err = &err,
-			};
-
-			slice.index = next;
-			next = run_node(visit, &slice);
-		} while (--slice.nodes_left && next < FAILED);
-		if (next < FAILED) {
-			rota_step_push(step, iteration, next);
-		} else if (rota_unlikely(next == FAILED ||
-					 (control_flow && next == ROTA_PLAN_NONE &&
-					  rota_iteration_retire_node(step, iteration, &err)))) {
-			fail_at(step, slice.index, &err);
+	for (;;) {
+		if (step->ready.count) {
+			if (rota_unlikely(!run_from_top(step, &slice, control_flow, &err))) {
+				rota_program_locate(step->program, slice.index, &err);
+				break;
+			}
+			if (!slice.nodes_left && rota_step_has_work(step))
+				return;
+		} else if (!control_flow || !step->due_loops) {
+			rota_step_rest(step);
 			return;
+		} else if (rota_unlikely(rota_loop_advance(step, &err))) {
+			break;
 		}
 	}
-	if (!step->ready.count)
-		rota_step_rest(step);
+	rota_step_abort(step, &err);
 }
 
 static __attribute__((noinline)) void run_countdowns(struct rota_step *step)

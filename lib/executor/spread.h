@@ -44,7 +44,10 @@ static ROTA_ALWAYS_INLINE bool rota_merge_notes(uint32_t *pending, bool is_data,
 /* Of a node that is ready, and is no Merge. */
 static ROTA_ALWAYS_INLINE bool rota_is_dead(const struct rota_iteration *iteration, uint32_t node)
 {
-	return iteration->pending[node - iteration->first_node] & ROTA_PENDING_DEAD;
+	/* The whole word: a load of just one byte would stall behind the store that made it ready.
+	 */
+	return ((const volatile uint32_t *)iteration->pending)[node - iteration->first_node] &
+	       ROTA_PENDING_DEAD;
 }
 
 static ROTA_ALWAYS_INLINE bool rota_edge_fires(struct rota_iteration *iteration,

@@ -144,6 +144,7 @@ void rota_step_forget(struct rota_step *step)
 	rota_iteration_free(step, &step->program->root, step->root);
 	clear_table(step);
 	step->ready.count = 0;
+	step->due_loops = NULL;
 	step->held_emits.count = 0;
 	step->awaited_locally = 0;
 	recycle(step);

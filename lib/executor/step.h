@@ -44,6 +44,7 @@ struct rota_step {
 	/* A stack, with room for every node of every iteration that exists. */
 	ROTA_ARRAY(struct rota_firing) ready;
 	size_t ready_bound;
+	struct rota_loop *due_loops; /* that may have an iteration to finish or begin */
 	struct rota_iteration *root;
 	uint32_t awaited;	  /* messages, collectives and credits that nodes wait for */
 	uint32_t awaited_locally; /* those of them that no other worker will supply */
@@ -100,12 +101,17 @@ void rota_step_run(struct rota_step *step);
  * Finishes a node that awaited something, and takes over @value. With @dead it has no value.
  * Whoever calls this from outside rota_step_run() then calls rota_step_resume().
  */
-int rota_step_complete(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
-		       bool dead, struct rota_error *err);
+void rota_step_complete(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
+			bool dead);
+
+static inline bool rota_step_has_work(const struct rota_step *step)
+{
+	return step->ready.count || step->due_loops;
+}
 
 static inline void rota_step_resume(struct rota_step *step)
 {
-	if (step->ready.count)
+	if (rota_step_has_work(step))
 		rota_run_queue_add(&step->executor->queue, &step->turn);
 	else
 		rota_step_rest(step);

@@ -34,7 +34,8 @@ int rota_step_emit(struct rota_step *step, struct rota_firing firing, struct rot
 		rota_value_drop(value);
 		return rc;
 	}
-	return rota_step_complete(step, firing, value, false, err);
+	rota_step_complete(step, firing, value, false);
+	return ROTA_OK;
 }
 
 void rota_step_release_emits(struct rota_step *step)

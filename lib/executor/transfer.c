@@ -28,7 +28,7 @@ int rota_step_send(struct rota_step *step, struct rota_firing firing, bool dead,
 			return fail_dead_output(step->program, node, err);
 		link = step->client;
 		/* The report rides on the last output, so the client waits for one line only. */
-		if (!step->ready.count && !step->awaited && !step->unsent)
+		if (!rota_step_has_work(step) && !step->awaited && !step->unsent)
 			envelope.flags = ROTA_FLAG_LAST;
 	}
 
@@ -43,7 +43,7 @@ int rota_step_send(struct rota_step *step, struct rota_firing firing, bool dead,
 }
 
 static int complete_recv(struct rota_step *step, struct rota_firing firing,
-			 struct rota_value *value, struct rota_error *err)
+			 struct rota_value *value)
 {
 	bool dead = value->envelope.flags & ROTA_FLAG_DEAD;
 
@@ -51,7 +51,8 @@ static int complete_recv(struct rota_step *step, struct rota_firing firing,
 		rota_value_drop(value);
 		value = NULL;
 	}
-	return rota_step_complete(step, firing, value, dead, err);
+	rota_step_complete(step, firing, value, dead);
+	return ROTA_OK;
 }
 
 /* In a loop, the message and the iteration that wants it may come in either order. */
@@ -64,7 +65,7 @@ int rota_step_await_value(struct rota_step *step, struct rota_firing firing, str
 		return rota_fail_memory(err);
 	step->awaited++;
 	if (entry->kind)
-		return complete_recv(step, firing, rota_table_remove(&step->table, entry), err);
+		return complete_recv(step, firing, rota_table_remove(&step->table, entry));
 	rota_table_fill(&step->table, entry, ROTA_ENTRY_ITERATION, firing.iteration);
 	return ROTA_OK;
 }
@@ -77,7 +78,7 @@ int rota_step_receive(struct rota_step *step, struct rota_value *value, struct r
 	if (firing.node < step->program->root.plan.node_count) {
 		if (rota_likely(!step->root->pending[firing.node])) {
 			step->root->pending[firing.node] = ROTA_PENDING_FIRED;
-			return complete_recv(step, firing, value, err);
+			return complete_recv(step, firing, value);
 		}
 	} else {
 		entry = rota_table_probe(&step->table, firing.node, value->envelope.tag);
@@ -88,7 +89,7 @@ int rota_step_receive(struct rota_step *step, struct rota_value *value, struct r
 	}
 	if (entry && entry->kind == ROTA_ENTRY_ITERATION) {
 		firing.iteration = rota_table_remove(&step->table, entry);
-		return complete_recv(step, firing, value, err);
+		return complete_recv(step, firing, value);
 	}
 	if (entry && !entry->kind) {
 		rota_table_fill(&step->table, entry, ROTA_ENTRY_VALUE, value);
