@@ -153,23 +153,39 @@ START_TEST(test_members_that_disagree_fail_one_request)
 }
 END_TEST
 
-/* One worker is stopped while the other votes, runs out of time, and withdraws. */
-START_TEST(test_step_that_ends_after_voting)
+/* The next request has another size, so a stray launch or a missing one would fail it. */
+static void cancel_and_run_another(struct test_job *job, struct rota_request *request,
+				   unsigned stopped)
 {
-	struct test_job job = start_on_gpus(sum_of_two);
-	struct rota_request *request = prepare_request(job.model, INPUTS(INTS(1), INTS(2)));
 	struct rota_error err;
 
-	rota_request_set_time_limit(request, 20 * ROTA_MS);
-	stop_process(worker_pid(&job, _i));
-	assert_ok(rota_request_submit(request, &err));
-	await((rota_request_poll(request), request->workers_left == 1));
-	kill(worker_pid(&job, _i), SIGCONT);
-	assert_fails(rota_request_wait(request, PATIENCE_NS, &err), ROTA_DEADLINE_EXCEEDED,
-		     "deadline");
+	rota_request_cancel(request);
+	await_quiet(job, !stopped);
+	kill(worker_pid(job, stopped), SIGCONT);
+	assert_fails(rota_request_wait(request, PATIENCE_NS, &err), ROTA_CANCELLED, "cancelled");
 	rota_request_free(request);
-	assert_gives(job.model, INPUTS(INTS(1, 2), INTS(3, 4)), INTS(4, 6));
-	finish_job(&job);
+	assert_gives(job->model, INPUTS(INTS(1, 2), INTS(3, 4)), INTS(4, 6));
+	finish_job(job);
+}
+
+START_TEST(test_cancelling_after_one_has_voted)
+{
+	struct test_job job = start_on_gpus(sum_of_two);
+
+	cancel_and_run_another(&job, submit_to_one(&job, _i, INPUTS(INTS(1), INTS(2))), _i);
+}
+END_TEST
+
+/* GPU:0 has launched by the time that GPU:1 learns of the cancellation, and then of the verdict. */
+START_TEST(test_collective_that_was_ordered_launches_everywhere)
+{
+	struct test_job job = start_on_gpus(sum_of_two);
+	struct rota_request *request = submit_to_one(&job, 0, INPUTS(INTS(1), INTS(2)));
+
+	stop_process(worker_pid(&job, 1));
+	kill(worker_pid(&job, 0), SIGCONT);
+	await_quiet(&job, 0);
+	cancel_and_run_another(&job, request, 1);
 }
 END_TEST
 
@@ -228,7 +244,7 @@ static void run_round(const struct test_job *job, unsigned *seed)
 {
 	struct rota_request *requests[AT_ONCE];
 	struct rota_tensor inputs[AT_ONCE];
-	const int cancelled = rand_r(seed) & rand_r(seed);
+	const int cancelled = rand_r(seed);
 
 	for (int i = 0; i < AT_ONCE; i++) {
 		inputs[i] = ramp(1 + rand_r(seed) % 200, rand_r(seed) % 1000);
@@ -296,7 +312,8 @@ TCase *job_tests(unsigned gpu_count)
 		tcase_add_loop_test(tests, test_member_that_cannot_start_is_named, 0, 2);
 		tcase_add_test(tests, test_halves);
 		tcase_add_test(tests, test_members_that_disagree_fail_one_request);
-		tcase_add_loop_test(tests, test_step_that_ends_after_voting, 0, 2);
+		tcase_add_loop_test(tests, test_cancelling_after_one_has_voted, 0, 2);
+		tcase_add_test(tests, test_collective_that_was_ordered_launches_everywhere);
 	}
 	if (rig_has_cliques(gpu_count, 3))
 		tcase_add_test(tests, test_overlapping_cliques_under_many_clients);

@@ -79,6 +79,30 @@ void assert_request_fails(struct rota_model *model, const struct rota_tensor *in
 	rota_request_free(request);
 }
 
+/* A worker counts a sleep before its last look for work, so one is no proof. */
+void await_quiet(const struct test_job *job, unsigned seat)
+{
+	const struct rota_usage *usage = &job->board->seats[seat].usage;
+
+	for (int i = 0; i < 3; i++) {
+		const uint64_t sleeps = usage->sleeps;
+
+		rota_link_nudge(job->client->endpoint->by_seat[seat]);
+		await(usage->sleeps != sleeps);
+	}
+}
+
+struct rota_request *submit_to_one(const struct test_job *job, unsigned stopped,
+				   const struct rota_tensor *inputs)
+{
+	stop_process(worker_pid(job, stopped));
+
+	struct rota_request *request = submit_request(job->model, inputs);
+
+	await_quiet(job, !stopped);
+	return request;
+}
+
 struct twins start_twins(const char *text)
 {
 	return (struct twins){ start_on_gpus(text), start_job(text) };

@@ -28,6 +28,13 @@ void assert_gives(struct rota_model *model, const struct rota_tensor *inputs,
 void assert_request_fails(struct rota_model *model, const struct rota_tensor *inputs, int code,
 			  const char *substring);
 
+/* Returns once the worker has done all that it can with what it has been sent. */
+void await_quiet(const struct test_job *job, unsigned seat);
+
+/* Submits with the worker in @stopped held still, and returns once the other of two has voted. */
+struct rota_request *submit_to_one(const struct test_job *job, unsigned stopped,
+				   const struct rota_tensor *inputs);
+
 /* One graph, run as it is and with CPUs in place of GPUs. */
 struct twins {
 	struct test_job on_gpus;

@@ -1,4 +1,5 @@
 /* Jobs on the doubles: what runs on hardware too, then faults and limits that only they can set. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -145,22 +146,26 @@ START_TEST(test_constants_are_uploaded_once_before_the_start)
 }
 END_TEST
 
-/* One member has no room, so the other withdraws. It has room for two inputs, not for three. */
+/* One member votes with all its memory, and withdraws when the other turns out to have too little.
+ */
 START_TEST(test_withdrawal_frees_device_memory)
 {
-	setenv("ROTA_DOUBLE_MEMORY_MIB", "2", true);
+	setenv("ROTA_DOUBLE_MEMORY_MIB", "1", true);
 
 	struct test_job job = start_on_gpus(sum_of_two);
-	struct rota_tensor fits = ramp(INTS_IN_A_MIB, 0), too_large = ramp(INTS_IN_A_MIB << 2, 0);
+	struct rota_tensor fits = ramp(INTS_IN_A_MIB, 0), too_large = ramp(INTS_IN_A_MIB << 1, 0);
+	struct rota_request *request =
+		submit_to_one(&job, _i, INPUTS(_i ? fits : too_large, _i ? too_large : fits));
+	struct rota_error err;
 
-	for (int i = 0; i < 6; i++) {
-		assert_request_fails(job.model,
-				     _i ? INPUTS(fits, too_large) : INPUTS(too_large, fits),
-				     ROTA_RESOURCE_EXHAUSTED,
-				     _i ? "on GPU:1: cannot reserve 4194304"
-					: "on GPU:0: cannot reserve 4194304");
-		rota_request_free(run_request(job.model, INPUTS(fits, fits)));
-	}
+	kill(worker_pid(&job, _i), SIGCONT);
+	assert_fails(rota_request_wait(request, PATIENCE_NS, &err), ROTA_RESOURCE_EXHAUSTED,
+		     "cannot reserve 2097152 bytes of device memory");
+	rota_request_free(request);
+	/* Until the withdrawal has gone there and back. */
+	await_quiet(&job, 0);
+	await_quiet(&job, 1);
+	rota_request_free(run_request(job.model, INPUTS(fits, fits)));
 	free(fits.data);
 	free(too_large.data);
 	finish_job(&job);
