@@ -66,6 +66,7 @@ include tests/cuda/Makefile.inc
 include tests/graph/Makefile.inc
 include tests/rank/Makefile.inc
 include tests/flow/Makefile.inc
+include tests/short/Makefile.inc
 include tests/job/Makefile.inc
 include tests/faults/Makefile.inc
 include tests/command/Makefile.inc

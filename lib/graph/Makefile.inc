@@ -5,6 +5,7 @@ libcore_la_SOURCES += \
 	lib/graph/cliques.c \
 	lib/graph/colocate.c \
 	lib/graph/compile.c \
+	lib/graph/configure.c lib/graph/configure.h \
 	lib/graph/constants.c \
 	lib/graph/document.c lib/graph/document.h \
 	lib/graph/draft.c lib/graph/draft.h \
@@ -23,6 +24,7 @@ libcore_la_SOURCES += \
 	lib/graph/place.c \
 	lib/graph/printable.h \
 	lib/graph/resolve.c \
+	lib/graph/rewrite.c lib/graph/rewrite.h \
 	lib/graph/safetensors.c lib/graph/safetensors.h \
 	lib/graph/scalar.c lib/graph/scalar.h \
 	lib/graph/shadows.c \

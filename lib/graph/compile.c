@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "graph/configure.h"
 #include "graph/ir.h"
 
 static int (*const passes[])(struct rota_ir *ir) = {
@@ -73,14 +74,19 @@ int rota_plan_compile(const struct rota_graph *graph, const struct rota_compile_
 		      int *plan_fd, struct rota_error *err)
 {
 	struct rota_ir ir = { .graph = graph, .err = err };
-	int rc = ROTA_OK;
+	struct rota_graph *configured;
+	int rc;
 
 	if (options)
 		ir.options = *options;
+	rc = rota_graph_configure(graph, &ir.options, &configured, err);
+	if (configured)
+		ir.graph = configured;
 	for (size_t i = 0; !rc && i < ROTA_COUNT(passes); i++)
 		rc = passes[i](&ir);
 	if (!rc)
 		rc = rota_ir_lay_out(&ir, plan_fd);
 	free_ir(&ir);
+	rota_graph_free(configured);
 	return rc;
 }

@@ -165,6 +165,7 @@ static int add_input(struct rota_draft *draft, const char *text, uint32_t line,
 static int set_device(struct rota_graph_node *node, const char *text, struct rota_error *err)
 {
 	struct rota_device_name name;
+	bool is_host;
 	int rc = *text && *text != '/'
 			 ? rota_device_name_parse_local(text, strlen(text), &name, err)
 			 : rota_device_name_parse(text, strlen(text), &name, err);
@@ -173,9 +174,17 @@ static int set_device(struct rota_graph_node *node, const char *text, struct rot
 		return rc;
 	/* A name such as "/task:0" leaves the device open, but must still name this host. */
 	node->has_device = name.type[0] || name.id.set;
-	if (!node->has_device)
+	is_host = !strcmp(name.type, ROTA_SYSTEM_TYPE);
+	if (is_host && name.id.value)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "device '%s': a host has only SYSTEM:0",
+				 rota_device_name_text(&name).text);
+	if (is_host || !node->has_device)
 		memcpy(name.type, "CPU", sizeof("CPU"));
-	return rota_device_name_resolve(&name, &node->device, err);
+	rc = rota_device_name_resolve(&name, &node->device, err);
+	if (is_host)
+		node->device.type = ROTA_DEVICE_SYSTEM;
+	return rc;
 }
 
 static int set_dtype(struct rota_op_attributes *attributes, const char *text,

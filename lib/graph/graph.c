@@ -229,6 +229,44 @@ int rota_graph_new(const char *name, struct rota_graph **out, struct rota_error 
 	return ROTA_OK;
 }
 
+static bool copy_names(struct rota_intern *to, const struct rota_intern *from)
+{
+	for (uint32_t i = 0; i < from->keys.count; i++)
+		if (rota_intern_add(to, rota_intern_text(from, i),
+				    from->keys.items[i].size_bytes) != i)
+			return false;
+	return true;
+}
+
+#define COPY_ARRAY(to, from)                         \
+	(!(from).count ||                            \
+	 (rota_array_reserve(&(to), (from).count) && \
+	  memcpy((to).items, (from).items, ((to).count = (from).count) * sizeof(*(from).items))))
+
+int rota_graph_copy(const struct rota_graph *graph, struct rota_graph **out, struct rota_error *err)
+{
+	struct rota_graph *copy = calloc(1, sizeof(*copy));
+
+	if (!copy)
+		return rota_fail_memory(err);
+	copy->name = graph->name;
+	copy->path = graph->path ? strdup(graph->path) : NULL;
+	if ((graph->path && !copy->path) || !copy_names(&copy->names, &graph->names) ||
+	    !copy_names(&copy->weight_names, &graph->weight_names) ||
+	    !COPY_ARRAY(copy->meanings, graph->meanings) ||
+	    !COPY_ARRAY(copy->nodes, graph->nodes) || !COPY_ARRAY(copy->edges, graph->edges) ||
+	    !COPY_ARRAY(copy->inputs, graph->inputs) ||
+	    !COPY_ARRAY(copy->outputs, graph->outputs) ||
+	    !COPY_ARRAY(copy->literals, graph->literals) ||
+	    !COPY_ARRAY(copy->literal_data, graph->literal_data) ||
+	    !COPY_ARRAY(copy->weights, graph->weights)) {
+		rota_graph_free(copy);
+		return rota_fail_memory(err);
+	}
+	*out = copy;
+	return ROTA_OK;
+}
+
 void rota_graph_free(struct rota_graph *graph)
 {
 	if (!graph)

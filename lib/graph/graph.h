@@ -121,6 +121,9 @@ int rota_graph_append_output(struct rota_graph *graph, const char *name, const c
 int rota_graph_add_literal(struct rota_graph *graph, const struct rota_tensor *value,
 			   uint32_t *operand, struct rota_error *err);
 
+int rota_graph_copy(const struct rota_graph *graph, struct rota_graph **out,
+		    struct rota_error *err);
+
 /* Checks a spec that may have dimensions of any size. */
 int rota_graph_check_spec(const struct rota_spec *spec, struct rota_error *err);
 

@@ -259,6 +259,7 @@ const struct rota_op_def rota_ops[ROTA_OP_END] = {
 	[ROTA_OP_LOOP_COND] = { FORWARDS("LoopCond", infer_loop_cond) },
 	[ROTA_OP_CONTROL_TRIGGER] = { .name = "ControlTrigger" },
 	[ROTA_OP_EMIT] = { FORWARDS("Emit", infer_same) },
+	[ROTA_OP_CONFIGURE] = { .name = "Configure", .output_count = 1 },
 	[ROTA_OP_SEND] = { .name = "Send", .input_count = 1, .internal = true },
 	[ROTA_OP_RECV] = { .name = "Recv", .output_count = 1, .internal = true },
 	[ROTA_OP_TO_DEVICE] = { FORWARDS("ToDevice", infer_same), .internal = true },

@@ -21,6 +21,7 @@ enum rota_op {
 	ROTA_OP_LOOP_COND,
 	ROTA_OP_CONTROL_TRIGGER,
 	ROTA_OP_EMIT,
+	ROTA_OP_CONFIGURE, /* the compiler replaces it */
 	/* Only the compiler makes these. */
 	ROTA_OP_SEND,
 	ROTA_OP_RECV,
@@ -86,7 +87,7 @@ struct rota_op_def {
 	/*
 	 * The output's spec, or ROTA_INVALID_ARGUMENT showing the inputs that do not fit. The
 	 * compiler calls it with ROTA_ANY_SIZE dimensions, and the executor again with real ones if
-	 * there were any. NULL for Const, Merge, Recv and ops with no output.
+	 * there were any. NULL for Const, Configure, Merge, Recv and ops with no output.
 	 */
 	int (*infer)(const struct rota_op_attributes *attributes,
 		     const struct rota_spec *const *inputs, struct rota_spec *output,

@@ -63,7 +63,11 @@ static int check_options(const struct rota_job_options *options, struct rota_err
 static int compile_graphs(const struct rota_job_options *options, struct rota_fds *plans,
 			  struct rota_error *err)
 {
-	const struct rota_compile_options compile = { .cpu = options->cpu };
+	const struct rota_compile_options compile = {
+		.cpu = options->cpu,
+		.job_graphs = options->graphs,
+		.job_graph_count = options->graph_count,
+	};
 
 	for (; plans->count < options->graph_count; plans->count++) {
 		int rc = rota_plan_compile(options->graphs[plans->count], &compile,

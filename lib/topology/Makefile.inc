@@ -3,6 +3,7 @@ libcore_la_SOURCES += \
 	lib/topology/device_id.c lib/topology/device_id.h \
 	lib/topology/device_name.c lib/topology/device_name.h \
 	lib/topology/gpus.c lib/topology/gpus.h \
+	lib/topology/hosts.c lib/topology/hosts.h \
 	lib/topology/links.c lib/topology/links.h \
 	lib/topology/machine.c lib/topology/machine.h \
 	lib/topology/placement.c lib/topology/placement.h \

@@ -10,6 +10,12 @@
 #define STRING(text) #text
 #define STRING_OF(macro) STRING(macro)
 
+const struct rota_device_name rota_this_host = {
+	.job = "localhost",
+	.replica = { .set = true },
+	.task = { .set = true },
+};
+
 /* The text that is left to read and, once a read has failed, what should have come next. */
 struct scanner {
 	const char *next;
@@ -295,18 +301,13 @@ int rota_device_name_merge_soft(struct rota_device_name *name, const struct rota
 int rota_device_name_resolve(const struct rota_device_name *name, struct rota_device_id *out,
 			     struct rota_error *err)
 {
-	static const struct rota_device_name this_host = {
-		.job = "localhost",
-		.replica = { .set = true },
-		.task = { .set = true },
-	};
 	bool gpu = strcmp(name->type, "GPU") == 0;
 
-	if (!address_matches(name, &this_host))
+	if (!address_matches(name, &rota_this_host))
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
 				 "device '%s' is not on this host, which is '%s'",
 				 rota_device_name_text(name).text,
-				 rota_device_name_text(&this_host).text);
+				 rota_device_name_text(&rota_this_host).text);
 	if (!name->type[0])
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
 				 "the device has no type; write /device:CPU:%u or /device:GPU:%u",

@@ -27,6 +27,8 @@ struct rota_device_name {
 	struct rota_device_number id;
 };
 
+extern const struct rota_device_name rota_this_host;
+
 struct rota_device_name_text {
 	char text[256];
 };

@@ -20,5 +20,6 @@ tests_ops_test_norm_LDADD = $(ops_ldadd)
 tests_ops_test_reduce_LDADD = $(ops_ldadd)
 tests_ops_test_shapes_LDADD = $(ops_ldadd)
 
-EXTRA_DIST += docs/examples/gpt2/mlp.py docs/examples/gpt2/requirements.txt \
-	tests/ops/gpt2_example.sh
+TESTS += tests/ops/gpt2_example.sh
+EXTRA_DIST += docs/examples/gpt2/mlp.py docs/examples/gpt2/mlp.yaml \
+	docs/examples/gpt2/requirements.txt tests/ops/gpt2_example.sh

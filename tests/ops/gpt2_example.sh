@@ -1,5 +1,5 @@
 #!/bin/sh
-# The GPT-2 example, with the real weights, matches NumPy on one, two and three workers.
+# The GPT-2 example, with the real weights, matches NumPy on 1, 2, 3 and 5 workers.
 # Skips without the example's Python packages, or if the weights are neither cached nor reachable.
 set -u
 
@@ -22,9 +22,9 @@ export HF_HUB_OFFLINE=1
 example --workers 2
 example --workers 3
 # Five do not divide the hidden units evenly.
-example --workers 5 --layer 11 --device GPU --cpu
+example --workers 5
 
 if [ -e "$doubles/libnccl.so.2" ]; then
 	export LD_LIBRARY_PATH="$doubles${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" ROTA_DOUBLE_GPUS=2
-	example --workers 2 --device GPU
+	example --workers 2 --gpu
 fi

@@ -236,6 +236,9 @@ int rota_read_node(struct rota_syntax *syntax, uint32_t index, bool named)
 				       rota_ops[term->node.op].name, &term->label);
 	if (rc)
 		return rc;
+	/* It concerns the hosts, whatever devices the nodes around it are on. */
+	if (term->node.op == ROTA_OP_CONFIGURE && !own[DEVICE] && !own[DEVICES])
+		term->setting.place = ROTA_PLACE_OPEN;
 	term->required =
 		named || term->node.op == ROTA_OP_EMIT || term->node.op == ROTA_OP_ALL_REDUCE;
 	return op ? read_inputs(syntax, op, term->setting) : ROTA_OK;

@@ -60,6 +60,8 @@ static uint8_t stated_dtype(const struct rota_graph *graph, const struct rota_gr
 {
 	if (rota_graph_node_is_input(node))
 		return (uint8_t)graph->inputs.items[node->operand].spec.dtype;
+	if (node->op == ROTA_OP_CONFIGURE)
+		return ROTA_INT32;
 	return compares(node) ? ROTA_BOOL : node->attributes.dtype;
 }
 
