@@ -76,8 +76,9 @@ void rota_client_close(struct rota_client *client)
 		return;
 	for (size_t i = 0; i < client->requests.count; i++) {
 		/* The workers would not hear that it has gone while the user holds a tensor. */
-		if (client->requests.items[i]->state == ROTA_REQUEST_RUNNING)
-			rota_request_cancel(client->requests.items[i]);
+		rota_request_free(client->requests.items[i]);
+		if (!rota_endpoint_is_inherited(client->endpoint))
+			rota_request_clear_results(client->requests.items[i]);
 		free(client->requests.items[i]);
 	}
 	for (unsigned i = 0; i < ROTA_MAX_GRAPHS; i++) {
