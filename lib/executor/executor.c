@@ -126,6 +126,10 @@ static int set_urgency(struct rota_step *step, const struct rota_tensor *tensor,
 	rota_run_queue_rate(&step->executor->queue, &step->turn, urgency);
 	if (urgency.deadline_ns == ROTA_NEVER)
 		return ROTA_OK;
+	/* A short step would be over before the timer is looked at. */
+	if (urgency.deadline_ns <= rota_now_ns())
+		return rota_fail(err, ROTA_DEADLINE_EXCEEDED,
+				 "the request's deadline has passed before it could start");
 	return rota_reactor_set_timer(step->executor->endpoint->reactor, &step->expiry,
 				      urgency.deadline_ns, err);
 }
