@@ -15,9 +15,10 @@
 #include "base/compiler.h"
 #include "reactor/backend.h"
 
-/* Small, since rings count against RLIMIT_MEMLOCK. The kernel keeps completions that overflow. */
 enum {
-	SUBMISSION_ENTRIES = 32
+	/* Few, since rings count against RLIMIT_MEMLOCK. The kernel keeps what overflows. */
+	SUBMISSION_ENTRIES = 32,
+	MOST_WORK_BATCHES = 256, /* each is the deferred work of at least 20 events */
 };
 
 struct uring {
@@ -106,11 +107,14 @@ static void uring_remove(void *state, const struct rota_registration *registrati
 	io_uring_prep_cancel64(entry, registration->token, 0);
 	io_uring_sqe_set_data64(entry, ROTA_NO_TOKEN);
 	io_uring_submit(&uring->ring);
-	/* The poll holds the file open until its deferred work has run, which takes its turn. */
-	do {
-		if (io_uring_get_events(&uring->ring) < 0)
+	/*
+	 * The poll holds the file open until its deferred work has run, which takes its turn. An
+	 * event on another CPU can raise the flag after its work is done; then nothing lowers it.
+	 */
+	for (unsigned left = MOST_WORK_BATCHES; left; left--)
+		if (io_uring_get_events(&uring->ring) < 0 ||
+		    !(IO_URING_READ_ONCE(*uring->ring.sq.kflags) & IORING_SQ_TASKRUN))
 			return;
-	} while (IO_URING_READ_ONCE(*uring->ring.sq.kflags) & IORING_SQ_TASKRUN);
 }
 
 static bool complete(struct uring *uring, uint64_t token, int result, bool still_armed)
