@@ -51,6 +51,19 @@ static int open_socket(const char *job, int flags, struct address *address, int 
 	return *out < 0 ? rota_fail_errno(err, errno, "cannot make a socket") : ROTA_OK;
 }
 
+/* io_uring keeps a killed supervisor's socket, and so its name, for a moment after it has gone. */
+static int bind_patiently(int fd, const struct address *address)
+{
+	const int64_t deadline_ns = rota_now_ns() + ROTA_SECOND;
+
+	while (bind(fd, (const struct sockaddr *)&address->name, address->size_bytes)) {
+		if (errno != EADDRINUSE || rota_now_ns() > deadline_ns)
+			return -1;
+		usleep(2000);
+	}
+	return 0;
+}
+
 int rota_control_listen(const char *job, int *out, struct rota_error *err)
 {
 	struct address address;
@@ -59,8 +72,7 @@ int rota_control_listen(const char *job, int *out, struct rota_error *err)
 
 	if (rc)
 		return rc;
-	if (!bind(fd, (struct sockaddr *)&address.name, address.size_bytes) &&
-	    !listen(fd, ROTA_MAX_SEATS)) {
+	if (!bind_patiently(fd, &address) && !listen(fd, ROTA_MAX_SEATS)) {
 		*out = fd;
 		return ROTA_OK;
 	}
