@@ -97,11 +97,13 @@ static ROTA_ALWAYS_INLINE int rota_rank_handle(void *context, struct rota_link *
 static ROTA_ALWAYS_INLINE bool rota_rank_progress(struct rota_rank *rank, struct rota_wait *wait)
 {
 	struct rota_endpoint *endpoint = rank->endpoint;
-	bool progressed = rota_endpoint_needs_attention(endpoint);
-
+	const uint32_t attention_seen = endpoint->attention_seen;
 	/* One message at a time: the first is most likely the one that is wanted. */
-	progressed |=
+	bool progressed =
 		rota_rank_check(rank, NULL) || rota_endpoint_poll(endpoint, 1, rota_rank_handle);
+
+	/* Attending may have ended the wait, and then nothing would end a sleep. */
+	progressed |= endpoint->attention_seen != attention_seen;
 	if (!progressed)
 		rota_store_tidy(&endpoint->store);
 	else if (rota_unlikely(endpoint->waiter.guard) && rank->blockers > 1)
