@@ -12,3 +12,5 @@ TESTS += tests/command/test_bench_summary
 tests_command_test_bench_summary_LDADD = tools/bench/libbench.la $(LDADD)
 check_PROGRAMS += tests/command/test_bench
 TESTS += tests/command/test_bench
+check_PROGRAMS += tests/command/test_run
+TESTS += tests/command/test_run

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "rank/rank.h"
+#include "tests/support/random.h"
 #include "tests/support/ranks.h"
 
 #define MIB ((size_t)1 << 20)
@@ -153,6 +154,45 @@ START_TEST(a_received_tensor_can_be_handed_on_round_a_ring)
 }
 END_TEST
 
+/* A block that has just been read may be filled and sent back, while others are still held. */
+START_TEST(tensors_that_go_to_and_fro_never_share_a_block)
+{
+	static const size_t sizes[] = { 200, 300, 512, 4000, 4096, 4097 };
+	struct rota_rank *rank = become_ranks(2);
+	const unsigned index = rota_rank_index(rank);
+	struct rota_key *in = open_key_between(rank, !index, index, "x");
+	struct rota_key *out = open_key_between(rank, index, !index, "x");
+	const struct rota_tensor *held[3] = { 0 };
+	unsigned seeds[3];
+	uint64_t shared_seed = 5, own_seed = index;
+
+	for (unsigned i = 0; i < 3000; i++) {
+		const size_t size_bytes = sizes[(i / 50 + random_below(&shared_seed, 2)) % 6];
+		const unsigned at = random_below(&own_seed, 3);
+		struct rota_tensor tensor = pattern(size_bytes, i), *filled;
+
+		if (random_below(&shared_seed, 2) != index) {
+			if (held[at])
+				assert_same_tensor(held[at],
+						   pattern(held[at]->size_bytes, seeds[at]));
+			rota_tensor_release(held[at]);
+			held[at] = receive(in);
+			seeds[at] = i;
+			assert_same_tensor(held[at], pattern(size_bytes, i));
+		} else if (at) {
+			assert_ok(rota_tensor_for(out, &tensor.spec, &filled, &err));
+			memcpy(filled->data, tensor.data, size_bytes);
+			assert_ok(rota_hand_over(out, filled, NULL, &err));
+		} else {
+			send(out, tensor);
+		}
+	}
+	rota_rank_leave(rank);
+	for (unsigned at = 0; at < 3; at++)
+		rota_tensor_release(held[at]);
+}
+END_TEST
+
 START_TEST(tensors_outlive_both_ranks)
 {
 	const unsigned descriptors = count_entries("/proc/self/fd");
@@ -242,6 +282,7 @@ START_TEST(unreleased_bytes_have_a_limit)
 	if (is_receiver()) {
 		rota_tensor_release(receive(key));
 		receive_number(key);
+		assert_empty(key); /* a wait passes on what has been released */
 	}
 	meet();
 	pass(key, tensor);
@@ -274,6 +315,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, a_malformed_tensor_is_refused_and_sends_nothing, 0, 2);
 	tcase_add_loop_test(tests, a_new_tensor_is_handed_over_without_a_copy, 0, 2);
 	tcase_add_loop_test(tests, a_received_tensor_can_be_handed_on_round_a_ring, 0, 2);
+	tcase_add_test(tests, tensors_that_go_to_and_fro_never_share_a_block);
 	tcase_add_loop_test(tests, tensors_outlive_both_ranks, 0, 2);
 	tcase_add_test(tests, a_receiver_that_never_waits_still_gives_blocks_back);
 	tcase_add_test(tests, unread_messages_have_a_limit_and_none_is_lost);

@@ -6,6 +6,7 @@ tests_support_libsupport_la_SOURCES += tests/support/refuse.c tests/support/refu
 tests_support_libsupport_la_SOURCES += tests/support/job.c tests/support/job.h
 tests_support_libsupport_la_SOURCES += tests/support/process.c tests/support/process.h
 tests_support_libsupport_la_SOURCES += tests/support/random.h
+tests_support_libsupport_la_SOURCES += tests/support/relay.c tests/support/relay.h
 tests_support_libsupport_la_SOURCES += tests/support/ranks.c tests/support/ranks.h
 
 if !HAVE_CHECK

@@ -1,5 +1,7 @@
 #include "tests/support/job.h"
 
+#include <signal.h>
+
 #include "base/spec.h"
 #include "client/client.h"
 #include "graph/file.h"
@@ -61,6 +63,17 @@ pid_t worker_pid(const struct test_job *job, unsigned seat)
 {
 	ck_assert_uint_lt(seat, job->board->device_count);
 	return job->board->seats[seat].pid;
+}
+
+void pause_worker(const struct test_job *job, unsigned seat)
+{
+	await(rota_doorbell_armed(&job->board->seats[seat].bell));
+	stop_process(worker_pid(job, seat));
+}
+
+void resume_worker(const struct test_job *job, unsigned seat)
+{
+	require(kill(worker_pid(job, seat), SIGCONT) == 0);
 }
 
 static bool holds_nothing(const struct test_job *job, unsigned seat)

@@ -30,6 +30,10 @@ struct test_job attach_to(const struct test_job *job);
 
 pid_t worker_pid(const struct test_job *job, unsigned seat);
 
+/* Waits until it sleeps, then stops it with SIGSTOP. What is sent to it stays in its rings. */
+void pause_worker(const struct test_job *job, unsigned seat);
+void resume_worker(const struct test_job *job, unsigned seat);
+
 /*
  * Waits until every worker sleeps with no buffer held or lent. Free the requests and release
  * their tensors first.

@@ -92,6 +92,25 @@ long process_number(pid_t pid, const char *name, const char *label)
 	return strtol(place + strlen(label), NULL, 10);
 }
 
+pid_t find_child(pid_t parent, const char *part)
+{
+	DIR *processes = opendir("/proc");
+	pid_t found = 0;
+	char line[32];
+
+	require(processes);
+	snprintf(line, sizeof(line), "\nPPid:\t%d\n", parent);
+	for (const struct dirent *entry; !found && (entry = readdir(processes));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (strstr(process_file(pid, "status"), line) &&
+		    strstr(process_file(pid, "cmdline"), part))
+			found = pid;
+	}
+	closedir(processes);
+	return found;
+}
+
 unsigned count_entries(const char *folder)
 {
 	DIR *entries = opendir(folder);

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "base/clock.h"
+#include "base/compiler.h"
 #include "tests/support/suite.h"
 
 /* Longer than anything should take, however loaded the machine. */
@@ -39,6 +40,9 @@ const char *process_file(pid_t pid, const char *name);
 
 /* The number after @label, such as "PPid:", in that file. */
 long process_number(pid_t pid, const char *name, const char *label);
+
+/* A child of @parent whose command line holds @part, or 0. */
+pid_t find_child(pid_t parent, const char *part);
 
 unsigned count_entries(const char *folder);
 
