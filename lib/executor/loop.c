@@ -71,17 +71,17 @@ static void drop_kept(struct rota_kept_output *kept, uint32_t count)
 
 static void free_loop(struct rota_step *step, struct rota_loop *loop)
 {
-	struct rota_loop **place = &loop->parent->inner_loops;
-	struct rota_entry *entry = loop->frame->plan.receivers.count
-					   ? rota_table_find(&step->table, ROTA_PLAN_NONE, loop->id)
-					   : NULL;
+	struct rota_entry *entry = rota_table_find(&step->table, ROTA_PLAN_NONE, loop->id);
 
-	while (*place != loop)
-		place = &(*place)->next;
-	*place = loop->next;
 	if (entry)
 		rota_table_remove(&step->table, entry);
-	step->local_loops -= !spans_partitions(loop->frame);
+	*loop->link = loop->next;
+	if (loop->next)
+		loop->next->link = loop->link;
+	if (spans_partitions(loop->frame))
+		step->awaited--;
+	else
+		step->local_loops -= !loop->enters_left;
 	drop_kept(loop->constants, loop->constant_count);
 	drop_kept(loop->held, loop->held_count);
 	loop->next = loop->frame->spare_loops;
@@ -139,28 +139,45 @@ static int begin_iteration(struct rota_step *step, struct rota_loop *loop, struc
 }
 
 static int begin_loop(struct rota_step *step, struct rota_iteration *parent,
-		      struct rota_frame *frame, struct rota_loop **out, struct rota_error *err)
+		      struct rota_frame *frame, struct rota_entry *entry, struct rota_error *err)
 {
 	struct rota_loop *loop = take_loop(frame);
 
 	if (!loop)
 		return rota_fail_memory(err);
 	loop->parent = parent;
-	loop->id = instance_id(parent->tag, frame->plan.number);
+	loop->id = entry->tag;
+	loop->link = &parent->inner_loops;
 	loop->next = parent->inner_loops;
+	if (loop->next)
+		loop->next->link = &loop->next;
 	parent->inner_loops = loop;
 	parent->outstanding++;
-	step->local_loops += !spans_partitions(frame);
+	/* It may need only credit, for which no node waits. */
+	step->awaited += spans_partitions(frame);
 	step->turn.looping = true;
-	if (frame->plan.receivers.count) {
-		struct rota_entry *entry = rota_table_probe(&step->table, ROTA_PLAN_NONE, loop->id);
-
-		if (!entry)
-			return rota_fail_memory(err);
-		rota_table_fill(&step->table, entry, ROTA_ENTRY_LOOP, loop);
-	}
-	*out = loop;
+	rota_table_fill(&step->table, entry, ROTA_ENTRY_LOOP, loop);
 	return begin_iteration(step, loop, err);
+}
+
+/* The instance of @frame in @parent, begun if need be. A parent may have thousands of loops. */
+static int find_loop(struct rota_step *step, struct rota_iteration *parent,
+		     struct rota_frame *frame, struct rota_loop **out, struct rota_error *err)
+{
+	*out = parent->inner_loops;
+	if (*out && (*out)->frame == frame)
+		return ROTA_OK;
+
+	struct rota_entry *entry = rota_table_probe(&step->table, ROTA_PLAN_NONE,
+						    instance_id(parent->tag, frame->plan.number));
+
+	if (!entry)
+		return rota_fail_memory(err);
+
+	int rc = entry->kind ? ROTA_OK : begin_loop(step, parent, frame, entry, err);
+
+	*out = entry->item;
+	return rc;
 }
 
 int rota_loop_enter(struct rota_step *step, struct rota_iteration *parent,
@@ -168,12 +185,8 @@ int rota_loop_enter(struct rota_step *step, struct rota_iteration *parent,
 		    struct rota_error *err)
 {
 	struct rota_frame *frame = &step->program->frames[node->enter.frame];
-	struct rota_loop *loop = parent->inner_loops;
-
-	while (loop && loop->frame != frame)
-		loop = loop->next;
-
-	int rc = loop ? ROTA_OK : begin_loop(step, parent, frame, &loop, err);
+	struct rota_loop *loop;
+	int rc = find_loop(step, parent, frame, &loop, err);
 
 	if (rc) {
 		rota_drop_if_any(value);
@@ -187,8 +200,10 @@ int rota_loop_enter(struct rota_step *step, struct rota_iteration *parent,
 	} else {
 		feed(step, loop->oldest, node, value, true);
 	}
-	if (--loop->enters_left == 0)
+	if (--loop->enters_left == 0) {
+		step->local_loops += !spans_partitions(frame);
 		rota_loop_make_due(step, loop);
+	}
 	return ROTA_OK;
 }
 
@@ -215,24 +230,10 @@ int rota_loop_exit(struct rota_step *step, struct rota_iteration *iteration,
 			 name_of(step, loop));
 }
 
-static bool has_credit(const struct rota_loop *loop)
-{
-	return loop->begun < loop->credited + loop->frame->plan.parallel_iterations;
-}
-
 static bool may_begin_iteration(const struct rota_loop *loop)
 {
 	return loop->begun - loop->finished < loop->frame->plan.parallel_iterations &&
-	       has_credit(loop);
-}
-
-/* A step that holds values for want of credit is not over, though none of its nodes waits. */
-static void note_awaited_credit(struct rota_step *step, struct rota_loop *loop)
-{
-	bool awaits = loop->held_count && !has_credit(loop);
-
-	step->awaited += awaits - loop->awaits_credit;
-	loop->awaits_credit = awaits;
+	       loop->begun < loop->credited + loop->frame->plan.parallel_iterations;
 }
 
 int rota_loop_continue(struct rota_step *step, struct rota_iteration *iteration,
@@ -255,7 +256,6 @@ int rota_loop_continue(struct rota_step *step, struct rota_iteration *iteration,
 	if (!rc && !iteration->next) {
 		if (loop->held_count || !may_begin_iteration(loop)) {
 			loop->held[loop->held_count++] = (struct rota_kept_output){ node, value };
-			note_awaited_credit(step, loop);
 			return ROTA_OK;
 		}
 		rc = begin_iteration(step, loop, err);
@@ -318,7 +318,6 @@ static int finish_iterations(struct rota_step *step, struct rota_loop *loop, str
 			break;
 		}
 	}
-	note_awaited_credit(step, loop);
 	return rc;
 }
 
@@ -402,11 +401,9 @@ int rota_loops_check_stuck(const struct rota_step *step, const struct rota_itera
 				"the step can never finish: inside loop '%s', only some of "
 				"another loop's Enters run",
 				name_of(step, loop));
-		if (!spans_partitions(loop->frame))
-			continue;
-		for (const struct rota_iteration *each = loop->oldest; each && !rc;
-		     each = each->next)
-			rc = rota_loops_check_stuck(step, each, err);
+		/* In later iterations an Emit may just be waiting for its turn. */
+		if (spans_partitions(loop->frame) && loop->oldest)
+			rc = rota_loops_check_stuck(step, loop->oldest, err);
 	}
 	return rc;
 }

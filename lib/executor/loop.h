@@ -20,7 +20,8 @@ struct rota_kept_output {
 struct rota_loop {
 	struct rota_frame *frame;
 	struct rota_iteration *parent;
-	struct rota_loop *next; /* among the parent's, or the spare ones */
+	struct rota_loop *next;	 /* among the parent's, or the spare ones */
+	struct rota_loop **link; /* what points to it among the parent's */
 	uint64_t id;
 	struct rota_iteration *oldest; /* NULL if all that have begun have finished */
 	struct rota_iteration *newest;
@@ -31,7 +32,6 @@ struct rota_loop {
 	uint32_t uncredited; /* finished, but the senders have not been told */
 	uint32_t constant_count;
 	uint32_t held_count;
-	bool awaits_credit;
 	bool is_due;
 	struct rota_loop *next_due;
 	/* These lie after it. */

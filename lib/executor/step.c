@@ -227,7 +227,7 @@ void rota_step_rest(struct rota_step *step)
 
 	if (step->awaited) {
 		rota_run_queue_remove(&step->executor->queue, &step->turn);
-		if (step->local_loops && !step->awaited_locally &&
+		if (step->local_loops && !step->awaited_locally && step->stream_credit &&
 		    rota_loops_check_stuck(step, step->root, &err))
 			rota_step_abort(step, &err);
 	} else if (rota_unlikely(step->unsent)) {

@@ -46,8 +46,8 @@ struct rota_step {
 	size_t ready_bound;
 	struct rota_loop *due_loops; /* that may have an iteration to finish or begin */
 	struct rota_iteration *root;
-	uint32_t awaited;	  /* messages, collectives and credits that nodes wait for */
-	uint32_t awaited_locally; /* those of them that no other worker will supply */
+	uint32_t awaited; /* messages, collectives, held Emits, loops that span partitions */
+	uint32_t awaited_locally; /* those of them that its own device will supply */
 	uint32_t unsent;	  /* Sends outside loops */
 	bool reported;
 	struct rota_envelope envelope; /* names the step */
@@ -55,7 +55,7 @@ struct rota_step {
 	struct rota_executor *executor;
 	struct rota_turn turn;
 	struct rota_table table;
-	uint32_t local_loops; /* that are running and span no partitions */
+	uint32_t local_loops; /* that have had all their Enters, and span no partitions */
 	uint32_t stream_credit;
 	ROTA_ARRAY(struct rota_firing) held_emits;
 	struct rota_timer expiry;

@@ -17,10 +17,8 @@ int rota_step_emit(struct rota_step *step, struct rota_firing firing, struct rot
 	struct rota_envelope envelope = step->envelope;
 
 	step->awaited++;
-	if (!may_emit(step, firing.iteration)) {
-		step->awaited_locally++;
+	if (!may_emit(step, firing.iteration))
 		return rota_array_push(&step->held_emits, firing) ? ROTA_OK : rota_fail_memory(err);
-	}
 
 	struct rota_value *value = rota_take_slot(&firing.iteration->slots[node->first_slot]);
 
@@ -47,7 +45,6 @@ void rota_step_release_emits(struct rota_step *step)
 			continue;
 		step->held_emits.items[i] = step->held_emits.items[--step->held_emits.count];
 		step->awaited--;
-		step->awaited_locally--;
 		rota_step_push(step, firing.iteration, firing.node);
 	}
 }

@@ -1,4 +1,5 @@
 flow_tests = \
+	tests/flow/test_commands \
 	tests/flow/test_frames \
 	tests/flow/test_long_loops \
 	tests/flow/test_random_programs \

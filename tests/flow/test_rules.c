@@ -358,6 +358,25 @@ START_TEST(an_inner_loop_that_misses_an_enter_is_an_error_not_a_hang)
 	      NODE("back", "Neg", "there", ON(0))
 	      OUTPUTS("y: back"),
 	      GIVES(0, false, 0), FAILS(50, false, NEVER "inside loop 'i'"));
+	/* Later iterations' Emits wait for the one that is stuck. */
+	CHECK(MISSING_ENTER NODE("seen", "Emit", "i_body", "") OUTPUTS("y: i_exit"),
+	      FAILS(50, false, NEVER "inside loop 'i'"));
+}
+END_TEST
+
+START_TEST(a_worker_that_is_stuck_does_not_leave_those_that_it_leads_waiting)
+{
+	/* CPU:0 awaits no message and owes no output. */
+	CHECK(COUNTING("outer", "n", ON(0))
+	      NODE("far", "Neg", "outer_body", ON(1))
+	      NUMBER("two", 2, "^outer_body", ON(0))
+	      COUNTING("i", "two", "")
+	      COUNTING("j", "i_body", "")
+	      ENTER("once", "i_enter", "j", CONSTANT)
+	      NODE("echo", "Identity", "n", ON(1))
+	      OUTPUTS("y: echo"),
+	      GIVES(0, false, 0), FAILS(5, false, NEVER "inside loop 'i'"),
+	      FAILS(50, false, NEVER "inside loop 'i'"));
 }
 END_TEST
 
@@ -419,6 +438,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_variable_that_outlives_its_loop_cond_is_an_error_not_a_hang);
 	tcase_add_test(tests, an_exit_that_another_worker_awaits_in_vain_is_an_error_not_a_hang);
 	tcase_add_test(tests, an_inner_loop_that_misses_an_enter_is_an_error_not_a_hang);
+	tcase_add_test(tests, a_worker_that_is_stuck_does_not_leave_those_that_it_leads_waiting);
 	tcase_add_test(tests, an_all_reduce_runs_in_every_iteration_and_not_on_an_untaken_branch);
 	tcase_add_test(tests, an_all_reduce_that_is_dead_on_only_some_workers_is_an_error);
 	suite_add_tcase(suite, tests);
