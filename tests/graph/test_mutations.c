@@ -93,6 +93,25 @@ static int parse_graph(const struct bytes *bytes, struct rota_error *err)
 	return rc;
 }
 
+START_TEST(short_form_files)
+{
+	survive(text_bytes("workers: 2\n"
+			   "inputs: [{name: n, dtype: int32, shape: []}]\n"
+			   "nodes:\n"
+			   " t: {Configure: ^n}\n"
+			   " w:\n"
+			   "  devices: CPU\n"
+			   "  init: {i: 0, v: [1, 2]}\n"
+			   "  while: {Less: [i, n]}\n"
+			   "  nodes:\n"
+			   "   c: {if: &a {Equal: [i, 1]}, then: {nodes: {r: {AllReduce: v}}},\n"
+			   "       else: {nodes: {r: v@1, e: {Emit: [*a, ^t], device: CPU:0}}}}\n"
+			   "  next: {i: {Add: [i, 1]}, v: c.r}\n"
+			   "outputs: {y: w.v}\n"),
+		parse_graph);
+}
+END_TEST
+
 START_TEST(graph_files)
 {
 	survive(text_bytes(
@@ -201,6 +220,7 @@ Suite *test_suite(void)
 	TCase *tests = tcase_create("all");
 
 	tcase_add_test(tests, graph_files);
+	tcase_add_test(tests, short_form_files);
 	tcase_add_test(tests, literals);
 	tcase_add_test(tests, npy_files);
 	tcase_add_test(tests, safetensors_files);

@@ -253,10 +253,16 @@ static int make(struct rota_lowering *lowering, struct rota_queued_need queued)
 		  : rota_lower_append(lowering, making.node, making.site, lowering->inputs.items);
 }
 
+static uint32_t required_count(const struct rota_lowering *lowering, uint32_t index)
+{
+	if (!rota_term(lowering->syntax, index)->required)
+		return 0;
+	return rota_lower_place(lowering, index).device_count;
+}
+
 static int need_required(struct rota_lowering *lowering, uint32_t index)
 {
-	const struct rota_term *term = rota_term(lowering->syntax, index);
-	uint32_t count = term->required ? rota_lower_place(lowering, index).device_count : 0;
+	uint32_t count = required_count(lowering, index);
 	int rc = ROTA_OK;
 
 	for (uint32_t rank = 0, name; !rc && rank < count; rank++)
@@ -288,6 +294,11 @@ int rota_lower_terms(struct rota_lowering *lowering)
 	const struct rota_syntax *syntax = lowering->syntax;
 	int rc = ROTA_OK;
 
+	/* Most graphs that are too large can be refused before any node is named. */
+	for (uint32_t i = 0, count = 0; !rc && i < syntax->terms.count; i++) {
+		count += required_count(lowering, i);
+		rc = rota_lower_check_count(lowering, i, count);
+	}
 	for (uint32_t i = 0; !rc && i < syntax->terms.count; i++)
 		rc = need_required(lowering, i);
 	for (size_t i = 0; !rc && i < syntax->outputs.count; i++)

@@ -95,6 +95,9 @@ int rota_lower_need(struct rota_lowering *lowering, struct rota_need need, uint3
 int rota_lower_name(struct rota_lowering *lowering, const void *key, size_t key_bytes,
 		    uint32_t term, const char *suffix, uint32_t *name, bool *is_new);
 
+/* Fails if @term brings the graph to a @count of nodes that is past the limit. */
+int rota_lower_check_count(struct rota_lowering *lowering, uint32_t term, uint32_t count);
+
 /* Appends @node, at @site. */
 int rota_lower_append(struct rota_lowering *lowering, struct rota_graph_node node,
 		      struct rota_site site, const struct rota_graph_edge *inputs);

@@ -36,6 +36,15 @@ static int take_name(struct rota_lowering *lowering, char *text, size_t length, 
 	return rota_graph_name(lowering->graph, text, full, out, lowering->err);
 }
 
+int rota_lower_check_count(struct rota_lowering *lowering, uint32_t term, uint32_t count)
+{
+	if (count <= ROTA_GRAPH_MAX_NODES)
+		return ROTA_OK;
+	return rota_term_refuse(lowering->syntax, term,
+				"the graph expands past the limit of %d nodes",
+				ROTA_GRAPH_MAX_NODES);
+}
+
 int rota_lower_name(struct rota_lowering *lowering, const void *key, size_t key_bytes,
 		    uint32_t term, const char *suffix, uint32_t *name, bool *is_new)
 {
@@ -53,10 +62,9 @@ int rota_lower_name(struct rota_lowering *lowering, const void *key, size_t key_
 	}
 	if (number == ROTA_INTERN_NONE)
 		return rota_fail_memory(lowering->err);
-	if (number == ROTA_GRAPH_MAX_NODES)
-		return rota_term_refuse(lowering->syntax, term,
-					"the graph expands past the limit of %d nodes",
-					ROTA_GRAPH_MAX_NODES);
+	rc = rota_lower_check_count(lowering, term, number + 1);
+	if (rc)
+		return rc;
 	lowering->syntax->loader->line = rota_term(lowering->syntax, term)->line;
 	snprintf(text, sizeof(text), "%s%s", rota_term_label(lowering->syntax, term), suffix);
 	/* An output's name, unlike a node's, may hold these. */
