@@ -35,7 +35,7 @@ static uint64_t instance_id(uint64_t parent_tag, uint32_t frame_number)
 static struct rota_loop *take_loop(struct rota_frame *frame)
 {
 	const struct rota_plan_frame *plan = &frame->plan;
-	size_t kept_count = (size_t)plan->enter_count + plan->next_count;
+	size_t kept_count = frame->constants.count + plan->enter_count + plan->next_count;
 	size_t word_count = plan->exits.count + plan->receivers.count;
 	struct rota_loop *loop = frame->spare_loops;
 
@@ -55,7 +55,7 @@ static struct rota_loop *take_loop(struct rota_frame *frame)
 		.credited = plan->receivers.count ? 0 : UINT64_MAX / 2,
 		.enters_left = plan->enter_count,
 		.constants = kept,
-		.held = kept + plan->enter_count,
+		.held = kept + kept_count - plan->next_count,
 		.exits = words,
 		.credits = words + plan->exits.count,
 	};
@@ -145,6 +145,14 @@ static int begin_loop(struct rota_step *step, struct rota_iteration *parent,
 
 	if (!loop)
 		return rota_fail_memory(err);
+	for (size_t i = 0; i < frame->constants.count; i++) {
+		uint32_t index = frame->constants.items[i];
+		struct rota_value *value = step->program->bindings[index].constant;
+
+		value->references++;
+		loop->constants[loop->constant_count++] =
+			(struct rota_kept_output){ &step->program->nodes[index], value };
+	}
 	loop->parent = parent;
 	loop->id = entry->tag;
 	loop->link = &parent->inner_loops;

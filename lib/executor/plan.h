@@ -6,7 +6,8 @@
  * a Send and a Recv; so have the graph's inputs and outputs, whose other end is the client.
  *
  * Nodes outside loops come first, then those of each frame together. An Enter is in the parent
- * frame and an Exit in the child. Each frame numbers its own slots from 0.
+ * frame and an Exit in the child. Each frame numbers its own slots from 0. A Const in a loop that
+ * has no incoming edge feeds every iteration, as a constant Enter does.
  */
 #ifndef ROTA_EXECUTOR_PLAN_H
 #define ROTA_EXECUTOR_PLAN_H

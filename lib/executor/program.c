@@ -191,16 +191,23 @@ static bool bind_cliques(struct rota_program *program, const struct rota_board *
 	return true;
 }
 
-static void bind_frames(struct rota_program *program)
+static bool bind_frames(struct rota_program *program)
 {
+	const uint32_t *pending = rota_plan_items(program->plan, program->partition->pending);
 	const struct rota_plan_partition *partition = program->partition;
 	const struct rota_plan_frame *frames = rota_plan_items(program->plan, partition->frames);
 
 	program->root.plan.slot_count = partition->slot_count;
 	program->root.plan.node_count =
 		partition->frames.count ? frames[0].first_node : (uint32_t)partition->nodes.count;
-	for (size_t i = 0; i < partition->frames.count; i++)
+	for (size_t i = 0; i < partition->frames.count; i++) {
 		program->frames[i].plan = frames[i];
+		for (uint32_t node = frames[i].first_node;
+		     node < frames[i].first_node + frames[i].node_count; node++)
+			if (!pending[node] && !rota_array_push(&program->frames[i].constants, node))
+				return false;
+	}
+	return true;
 }
 
 static int bind(struct rota_program *program, const struct rota_endpoint *endpoint,
@@ -217,9 +224,8 @@ static int bind(struct rota_program *program, const struct rota_endpoint *endpoi
 	program->cliques = calloc(plan->cliques.count + 1, sizeof(*program->cliques));
 	bind_links(program, endpoint, partition);
 	if (!program->bindings || !program->frames || !program->cliques ||
-	    !bind_cliques(program, endpoint->board, partition))
+	    !bind_cliques(program, endpoint->board, partition) || !bind_frames(program))
 		return rota_fail_memory(err);
-	bind_frames(program);
 	for (uint32_t i = 0; i < program->partition->nodes.count; i++) {
 		int rc = bind_node(program, device, i, err);
 
@@ -265,6 +271,8 @@ void rota_program_free(struct rota_program *program)
 {
 	for (size_t i = 0; program->cliques && i < program->plan->cliques.count; i++)
 		free(program->cliques[i].links);
+	for (size_t i = 0; program->frames && i < program->partition->frames.count; i++)
+		free(program->frames[i].constants.items);
 	free(program->cliques);
 	free(program->frames);
 	free(program->bindings);

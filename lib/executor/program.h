@@ -49,6 +49,7 @@ struct rota_binding {
 /* The nodes outside loops are a frame too. */
 struct rota_frame {
 	struct rota_plan_frame plan;
+	ROTA_ARRAY(uint32_t) constants; /* a loop's Consts that have no incoming edge */
 	struct rota_iteration *spare_iterations;
 	struct rota_loop *spare_loops;
 };

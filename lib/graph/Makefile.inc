@@ -43,6 +43,7 @@ libcore_la_SOURCES += \
 	lib/graph/short/terms.c \
 	lib/graph/short/types.c \
 	lib/graph/short/values.c \
+	lib/graph/simplify.c \
 	lib/graph/slice.c lib/graph/slice.h \
 	lib/graph/sort.c \
 	lib/graph/worklist.h \

@@ -21,6 +21,7 @@ static int (*const passes[])(struct rota_ir *ir) = {
 	rota_ir_add_shadows,
 	rota_ir_partition,
 	rota_ir_sort,
+	rota_ir_simplify,
 	rota_ir_allocate,
 	rota_ir_number,
 };

@@ -165,6 +165,9 @@ int rota_ir_add_shadows(struct rota_ir *ir);
 /* Adds the nodes that move values between partitions, and to and from a GPU's memory. */
 int rota_ir_partition(struct rota_ir *ir);
 
+/* In loops, bypasses Identity and LoopCond, and drops the control edges that Consts do not need. */
+int rota_ir_simplify(struct rota_ir *ir);
+
 /* Works out how each output's memory will be used. */
 int rota_ir_allocate(struct rota_ir *ir);
 
@@ -274,7 +277,8 @@ static inline bool rota_ir_is_free_constant(const struct rota_ir_node *node)
 
 static inline bool rota_ir_is_root(const struct rota_ir_node *node)
 {
-	return node->def.op != ROTA_OP_RECV && !node->def.input_count;
+	return node->def.op != ROTA_OP_RECV && !node->def.input_count &&
+	       node->frame == ROTA_IR_ROOT;
 }
 
 /* In the plan, where a Send's link to its Recv is no edge. */

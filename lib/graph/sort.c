@@ -134,8 +134,9 @@ static int sort_from(struct search *search, uint32_t start)
 /* A counting sort of the edges by source, filled from the back. */
 static void index_uses(struct rota_ir *ir)
 {
-	for (size_t i = 0; i < ir->edges.count; i++)
-		ir->first_use[ir->edges.items[i].source]++;
+	for (uint32_t index = 0; index < ir->nodes.count; index++)
+		for (uint32_t i = 0; i < rota_ir_node(ir, index)->def.input_count; i++)
+			ir->first_use[rota_ir_input(ir, rota_ir_node(ir, index), i)->source]++;
 	for (size_t i = 0; i < ir->nodes.count; i++)
 		ir->first_use[i + 1] += ir->first_use[i];
 	for (uint32_t index = (uint32_t)ir->nodes.count; index--;) {
