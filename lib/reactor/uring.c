@@ -96,6 +96,16 @@ static int uring_add(void *state, const struct rota_registration *registration)
 	return ROTA_LESSER(rc, 0);
 }
 
+/*
+ * Runs the deferred work. The kernel raises its flag just after it queues work, so if the work
+ * runs in between, the flag is left up with nothing to lower it. So lower it first.
+ */
+static int run_deferred(struct io_uring *ring)
+{
+	__atomic_fetch_and(ring->sq.kflags, ~IORING_SQ_TASKRUN, __ATOMIC_SEQ_CST);
+	return io_uring_submit_and_get_events(ring);
+}
+
 static void uring_remove(void *state, const struct rota_registration *registration)
 {
 	struct uring *uring = state;
@@ -106,13 +116,9 @@ static void uring_remove(void *state, const struct rota_registration *registrati
 	/* Not POLL_REMOVE, which leaves a multishot poll armed if it has an event pending. */
 	io_uring_prep_cancel64(entry, registration->token, 0);
 	io_uring_sqe_set_data64(entry, ROTA_NO_TOKEN);
-	io_uring_submit(&uring->ring);
-	/*
-	 * The poll holds the file open until its deferred work has run, which takes its turn. An
-	 * event on another CPU can raise the flag after its work is done; then nothing lowers it.
-	 */
+	/* The poll holds the file open until its deferred work has run, which takes its turn. */
 	for (unsigned left = MOST_WORK_BATCHES; left; left--)
-		if (io_uring_get_events(&uring->ring) < 0 ||
+		if (run_deferred(&uring->ring) < 0 ||
 		    !(IO_URING_READ_ONCE(*uring->ring.sq.kflags) & IORING_SQ_TASKRUN))
 			return;
 }
@@ -166,7 +172,7 @@ static bool needs_kernel(const struct io_uring *ring)
 static ROTA_COLD bool collect(struct uring *uring)
 {
 	if (needs_kernel(&uring->ring))
-		io_uring_submit_and_get_events(&uring->ring);
+		run_deferred(&uring->ring);
 	return reap(uring);
 }
 
