@@ -8,7 +8,7 @@
 #include "tests/graph/fixtures.h"
 #include "topology/device_id.h"
 
-#define require(condition) \
+#define require_of_seed(condition) \
 	((condition) ? (void)0 : ck_abort_msg("seed %u: not %s", seed, #condition))
 
 enum {
@@ -226,8 +226,8 @@ static void deliver(uint32_t from, uint32_t partition, uint32_t number, uint64_t
 	uint32_t *received = &game.workers[partition].received_from[origin(recv)];
 	uint32_t kind = recv.node->spec == ROTA_PLAN_NONE ? 2 : 1;
 
-	require(recv.node->op == ROTA_OP_RECV && recv.node->recv.partition == from);
-	require(from != partition && !(*received & kind));
+	require_of_seed(recv.node->op == ROTA_OP_RECV && recv.node->recv.partition == from);
+	require_of_seed(from != partition && !(*received & kind));
 	*received |= kind;
 	begin(partition);
 	make_ready(partition, number, value);
@@ -239,7 +239,7 @@ static void send_value(uint32_t partition, const struct rota_plan_node *node, ui
 		deliver(partition, node->send.partition, node->send.target, value);
 		return;
 	}
-	require(value == game.nodes[game.outputs[node->send.target]].value);
+	require_of_seed(value == game.nodes[game.outputs[node->send.target]].value);
 	game.outputs_seen += 1U << node->send.target;
 }
 
@@ -250,21 +250,22 @@ static void finish(uint32_t partition, uint32_t number, uint64_t value)
 	bool on_device = found.partition->device_type == ROTA_DEVICE_GPU &&
 			 !(found.node->allocation & ROTA_ALLOCATION_ON_HOST);
 
-	require(found.node->spec == ROTA_PLAN_NONE || value == game.nodes[origin(found)].value);
+	require_of_seed(found.node->spec == ROTA_PLAN_NONE ||
+			value == game.nodes[origin(found)].value);
 	game.nodes[origin(found)].ran = true;
 	for (uint32_t i = 0; i < found.node->edge_count; i++) {
 		struct rota_plan_edge edge = found.edges[i];
 		struct found_node user = node_at(game.plan, partition, edge.node);
 
 		if (edge.slot != ROTA_PLAN_NONE) {
-			require(edge.slot - user.node->first_slot < user.node->input_count);
-			require(edge.slot < found.partition->slot_count);
-			require(!worker->slots[edge.slot].full);
-			require(user.node->op != ROTA_OP_SEND ||
-				found.node->allocation & ROTA_ALLOCATION_SHARED);
+			require_of_seed(edge.slot - user.node->first_slot < user.node->input_count);
+			require_of_seed(edge.slot < found.partition->slot_count);
+			require_of_seed(!worker->slots[edge.slot].full);
+			require_of_seed(user.node->op != ROTA_OP_SEND ||
+					found.node->allocation & ROTA_ALLOCATION_SHARED);
 			worker->slots[edge.slot] = (struct slot){ value, true, on_device };
 		}
-		require(worker->arrived[edge.node] < user.pending);
+		require_of_seed(worker->arrived[edge.node] < user.pending);
 		if (++worker->arrived[edge.node] == user.pending)
 			make_ready(partition, edge.node, 0);
 	}
@@ -281,7 +282,7 @@ static void join(const struct rota_plan_node *node, uint64_t value)
 	const uint32_t *members = rota_plan_items(game.plan, instances[index].nodes);
 	uint32_t rank = node->collective.rank;
 
-	require(node_at(game.plan, partitions[rank], members[rank]).node == node);
+	require_of_seed(node_at(game.plan, partitions[rank], members[rank]).node == node);
 	game.sums[index] += value;
 	if (++game.joined[index] == instances[index].nodes.count)
 		for (rank = 0; rank < game.joined[index]; rank++)
@@ -304,16 +305,18 @@ static void check_start(struct found_node found, const struct slot *inputs)
 					 found.partition->device_index };
 
 	for (uint32_t i = 0; i < found.node->input_count; i++)
-		require(inputs[i].full && inputs[i].on_device == needs_device_memory(found));
+		require_of_seed(inputs[i].full &&
+				inputs[i].on_device == needs_device_memory(found));
 	if (rota_ops[found.node->op].internal)
 		return;
-	require(found.node->op == stated->op);
+	require_of_seed(found.node->op == stated->op);
 	for (unsigned i = 0; i < stated->source_count; i++)
-		require(game.nodes[stated->sources[i]].ran);
+		require_of_seed(game.nodes[stated->sources[i]].ran);
 	/* Only a Const with no inputs may be stated again elsewhere. */
 	if (stated->op != ROTA_OP_CONST || stated->source_count) {
-		require(!stated->ran);
-		require(!stated->device || !strcmp(stated->device, rota_device_text(device).text));
+		require_of_seed(!stated->ran);
+		require_of_seed(!stated->device ||
+				!strcmp(stated->device, rota_device_text(device).text));
 	}
 }
 
@@ -326,7 +329,7 @@ static void run(struct task task)
 	const struct slot *inputs = &worker->slots[found.node->first_slot];
 	uint64_t value = task.value;
 
-	require(!worker->ran[task.number]);
+	require_of_seed(!worker->ran[task.number]);
 	worker->ran[task.number] = true;
 	check_start(found, inputs);
 	if (found.node->input_count)
@@ -370,12 +373,12 @@ START_TEST(e2_e16_a_plan_computes_what_its_graph_says)
 		invent_graph();
 		game.plan = compile_shuffled();
 		play();
-		require(game.outputs_seen == (1U << OUTPUTS) - 1);
+		require_of_seed(game.outputs_seen == (1U << OUTPUTS) - 1);
 		for (unsigned i = 0; i < game.node_count; i++)
-			require(game.nodes[i].ran);
+			require_of_seed(game.nodes[i].ran);
 		for (uint32_t i = 0; i < game.plan->partitions.count; i++)
-			require(!memchr(game.workers[i].ran, false,
-					rota_plan_partition(game.plan, i)->nodes.count));
+			require_of_seed(!memchr(game.workers[i].ran, false,
+						rota_plan_partition(game.plan, i)->nodes.count));
 		rota_segment_unmap_whole(game.plan);
 	}
 }

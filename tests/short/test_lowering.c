@@ -12,8 +12,8 @@ START_TEST(a_counting_loop_has_the_fewest_nodes)
 	const struct rota_plan_frame *frame =
 		rota_plan_items(plan, rota_plan_partition(plan, 0)->frames);
 
-	/* Merge, Less, LoopCond, Switch, Add, NextIteration and Exit. */
-	ck_assert_uint_eq(frame->node_count, 7);
+	/* Merge, Less, Switch, Add, NextIteration and Exit. */
+	ck_assert_uint_eq(frame->node_count, 6);
 	ck_assert_uint_eq(frame->parallel_iterations, 10);
 }
 END_TEST

@@ -91,7 +91,7 @@ struct trial {
 	bool masked;
 };
 
-#define require(trial, condition)                                                   \
+#define require_of(trial, condition)                                                \
 	do {                                                                        \
 		if (!(condition))                                                   \
 			ck_abort_msg("%s: %u workers on '%s', CPUs %s", #condition, \
@@ -149,10 +149,10 @@ static void check_each_worker(const struct trial *trial)
 
 		for (unsigned j = 0; j < trial->workers; j++)
 			alone &= i == j || common_count(cpus, &placed[j].cpus) == 0;
-		require(trial, CPU_COUNT(cpus) > 0 && is_subset(cpus, &machine.allowed));
-		require(trial, CPU_EQUAL(&nodes, &placed[i].numa_nodes));
-		require(trial, placed[i].core_count == count_parts(trial, cpus, trial->cores));
-		require(trial, placed[i].exclusive == alone);
+		require_of(trial, CPU_COUNT(cpus) > 0 && is_subset(cpus, &machine.allowed));
+		require_of(trial, CPU_EQUAL(&nodes, &placed[i].numa_nodes));
+		require_of(trial, placed[i].core_count == count_parts(trial, cpus, trial->cores));
+		require_of(trial, placed[i].exclusive == alone);
 	}
 }
 
@@ -169,32 +169,32 @@ static void check_own_cores(const struct trial *trial)
 		least = ROTA_LESSER(least, placed[i].core_count);
 		most = ROTA_GREATER(most, placed[i].core_count);
 		if (!trial->masked && trial->workers >= trial->nodes)
-			require(trial, CPU_COUNT(&placed[i].numa_nodes) == 1);
+			require_of(trial, CPU_COUNT(&placed[i].numa_nodes) == 1);
 		if (!trial->masked && trial->workers >= trial->caches)
-			require(trial, count_parts(trial, &placed[i].cpus, trial->caches) == 1);
+			require_of(trial, count_parts(trial, &placed[i].cpus, trial->caches) == 1);
 	}
-	require(trial, total == count_parts(trial, &used, trial->cores));
+	require_of(trial, total == count_parts(trial, &used, trial->cores));
 	/* Keeping whole nodes, and then whole caches, may each cost up to half of an even share. */
-	require(trial, 4 * (least + 1) * trial->workers >
-			       count_parts(trial, &machine.allowed, trial->cores));
+	require_of(trial, 4 * (least + 1) * trial->workers >
+				  count_parts(trial, &machine.allowed, trial->cores));
 	if (trial->masked)
 		return;
-	require(trial, CPU_EQUAL(&used, &machine.allowed));
+	require_of(trial, CPU_EQUAL(&used, &machine.allowed));
 	if (trial->caches == 1)
-		require(trial, most - least <= 1);
+		require_of(trial, most - least <= 1);
 }
 
 /* Workers go round the cores in turn, so loads are even and neighbours are apart. */
 static void check_shared_cores(const struct trial *trial, unsigned core_count)
 {
 	for (unsigned i = 0; i < trial->workers; i++) {
-		require(trial, placed[i].core_count == 1);
+		require_of(trial, placed[i].core_count == 1);
 		for (unsigned j = 0; j < i; j++) {
 			cpu_set_t both;
 
 			CPU_OR(&both, &placed[i].cpus, &placed[j].cpus);
-			require(trial, (count_parts(trial, &both, trial->cores) == 1) ==
-					       ((i - j) % core_count == 0));
+			require_of(trial, (count_parts(trial, &both, trial->cores) == 1) ==
+						  ((i - j) % core_count == 0));
 		}
 	}
 }
