@@ -47,7 +47,8 @@ static const struct mistake mistakes[] = {
 	{ "nodes: []\nnodes: []", "g.yaml:2: duplicate key 'nodes'" },
 	{ "[a]: b", "g.yaml:1: key: expected a single value, found a list" },
 	{ "name: ''", "g.yaml:1: the graph's name: a name is missing or empty" },
-	{ "nodes:\n  a: {op: NoOp}", "g.yaml:2: node 'a': expected an op, as in {Add: [a, b]}" },
+	{ "nodes:\n  a: {op: NoOp}", "g.yaml:2: node 'a': expected an op, as in {Add: [a, b]}, or "
+				     "one of 'value', 'tensor', 'if', 'while' and 'nodes'" },
 	{ "nodes:\n- a", "g.yaml:2: nodes: expected a mapping, found a single value" },
 	{ "\noutputs: [y]", "g.yaml:2: outputs: expected a mapping, found a list" },
 
