@@ -3,7 +3,8 @@ flow_tests = \
 	tests/flow/test_frames \
 	tests/flow/test_long_loops \
 	tests/flow/test_random_programs \
-	tests/flow/test_rules
+	tests/flow/test_rules \
+	tests/flow/test_simplify
 check_PROGRAMS += $(flow_tests)
 TESTS += $(flow_tests) tests/flow/conformance.sh
 EXTRA_DIST += tests/flow/conformance.sh
@@ -15,3 +16,5 @@ tests_flow_test_random_programs_SOURCES = tests/flow/test_random_programs.c \
 	tests/flow/program.h
 tests_flow_test_random_programs_LDADD = $(graph_test_libraries)
 tests_flow_test_rules_SOURCES = tests/flow/test_rules.c $(flow_steps)
+tests_flow_test_simplify_SOURCES = tests/flow/test_simplify.c $(flow_steps)
+tests_flow_test_simplify_LDADD = $(graph_test_libraries)
