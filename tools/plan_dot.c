@@ -54,7 +54,7 @@ static void print_frame(const struct rota_plan *plan, const struct rota_partitio
 	fputs("   ", stdout);
 	for (unsigned i = depth; i--;)
 		printf(" subgraph cluster%uloop%u {", view->index, numbers[i]);
-	fputs("\n    color=darkgreen; label=\"loop ", stdout);
+	fputs("\n    color=darkgreen; labeljust=l; label=\"loop ", stdout);
 	print_name(plan, frame->name);
 	puts("\";");
 	print_nodes(plan, view, frame->first_node, frame->node_count);
@@ -83,7 +83,12 @@ static void print_edges(const struct rota_partition_view *view, uint32_t index)
 		const struct rota_plan_edge *edge = &view->edges[node->first_edge + i];
 		const char *output = rota_output_text(node, edge);
 
-		printf("  p%un%u -> p%un%u", view->index, index, view->index, edge->node);
+		/* Stated backwards, a back edge keeps its Merge at the top of the loop. */
+		if (node->op == ROTA_OP_NEXT_ITERATION && edge->to_merge)
+			printf("  p%un%u -> p%un%u [dir=back]", view->index, edge->node,
+			       view->index, index);
+		else
+			printf("  p%un%u -> p%un%u", view->index, index, view->index, edge->node);
 		if (output)
 			printf(" [label=%s]", output);
 		puts(edge->slot == ROTA_PLAN_NONE ? " [style=dashed];" : ";");
