@@ -194,7 +194,8 @@ static const char *advice_for(const char *problem)
 		{ "mapping values are not allowed",
 		  "; check the indentation, that the line before is 'key: value' with an ordinary "
 		  "space, and that a value ending in ':' has quotes" },
-		{ "unexpected ':'", "; a value such as \"4:\" needs quotes" },
+		{ "unexpected ':'",
+		  "; a key's ':' needs a space after it, and a value such as \"4:\" needs quotes" },
 		{ "expected node content",
 		  "; a value is missing, or one such as \":\" needs quotes" },
 		{ "invalid Unicode character escape",

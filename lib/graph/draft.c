@@ -77,15 +77,23 @@ static int fail_unknown_op(const char *op, struct rota_error *err)
 			 rota_nearest_hint(&search).text);
 }
 
-int rota_draft_set_op(struct rota_draft *draft, const char *op, struct rota_error *err)
+uint8_t rota_draft_find_op(const char *name)
 {
 	uint8_t found = 0;
 
+	while (found < ROTA_OP_END &&
+	       (rota_ops[found].internal || strcmp(name, rota_ops[found].name) != 0))
+		found++;
+	return found;
+}
+
+int rota_draft_set_op(struct rota_draft *draft, const char *op, struct rota_error *err)
+{
 	if (!op)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "a node needs an 'op'");
-	while (found < ROTA_OP_END &&
-	       (rota_ops[found].internal || strcmp(op, rota_ops[found].name) != 0))
-		found++;
+
+	uint8_t found = rota_draft_find_op(op);
+
 	if (found == ROTA_OP_END)
 		return fail_unknown_op(op, err);
 	draft->node.op = found;
@@ -106,6 +114,14 @@ static bool takes_key(const struct rota_op_def *op, size_t key)
 	return (op->attributes & key_attributes[key]) == key_attributes[key];
 }
 
+void rota_draft_suggest_keys(const struct rota_draft *draft, enum rota_key first,
+			     struct rota_nearest *search)
+{
+	for (size_t key = first; key < ROTA_KEY_END; key++)
+		if (takes_key(&rota_ops[draft->node.op], key))
+			rota_nearest_consider(search, rota_key_names[key]);
+}
+
 int rota_draft_claim(struct rota_draft *draft, const char *text, enum rota_key *out,
 		     struct rota_error *err)
 {
@@ -115,9 +131,7 @@ int rota_draft_claim(struct rota_draft *draft, const char *text, enum rota_key *
 	if (key == ROTA_KEY_END) {
 		struct rota_nearest search = { .word = text };
 
-		for (key = 0; key < ROTA_KEY_END; key++)
-			if (takes_key(op, key))
-				rota_nearest_consider(&search, rota_key_names[key]);
+		rota_draft_suggest_keys(draft, ROTA_KEY_NAME, &search);
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "unknown key '%.100s'%s", text,
 				 rota_nearest_hint(&search).text);
 	}
@@ -165,11 +179,16 @@ static int add_input(struct rota_draft *draft, const char *text, uint32_t line,
 static int set_device(struct rota_graph_node *node, const char *text, struct rota_error *err)
 {
 	struct rota_device_name name;
+	bool is_local = *text && *text != '/';
 	bool is_host;
-	int rc = *text && *text != '/'
-			 ? rota_device_name_parse_local(text, strlen(text), &name, err)
-			 : rota_device_name_parse(text, strlen(text), &name, err);
+	int rc = is_local ? rota_device_name_parse_local(text, strlen(text), &name, err)
+			  : rota_device_name_parse(text, strlen(text), &name, err);
 
+	if (rc && is_local && !strchr(text, ':'))
+		return rota_fail(
+			err, ROTA_INVALID_ARGUMENT,
+			"device: expected a type and a number, such as GPU:0; found '%.100s'",
+			text);
 	if (rc)
 		return rc;
 	/* A name such as "/task:0" leaves the device open, but must still name this host. */

@@ -5,6 +5,7 @@
 #ifndef ROTA_GRAPH_DRAFT_H
 #define ROTA_GRAPH_DRAFT_H
 
+#include "base/nearest.h"
 #include "graph/graph.h"
 
 enum rota_key {
@@ -47,6 +48,13 @@ struct rota_draft {
 int rota_draft_begin(struct rota_draft *draft, const char *name, uint32_t line,
 		     struct rota_error *err);
 int rota_draft_set_op(struct rota_draft *draft, const char *op, struct rota_error *err);
+
+/* The op that users call @name, or ROTA_OP_END. */
+uint8_t rota_draft_find_op(const char *name);
+
+/* Has @search consider the keys, from @first on, that the op takes. */
+void rota_draft_suggest_keys(const struct rota_draft *draft, enum rota_key first,
+			     struct rota_nearest *search);
 
 /* Looks up a key, which the op must take, and which must not have come before. */
 int rota_draft_claim(struct rota_draft *draft, const char *text, enum rota_key *out,

@@ -141,6 +141,9 @@ static int read_node(struct rota_loader *loader, const struct rota_item *node)
 	const char *op = NULL;
 	int rc = rota_loader_expect(loader, node, ROTA_ITEM_MAPPING, "nodes");
 
+	if (!rc && node->size == 2 && rota_item_next(node + 1)->kind == ROTA_ITEM_MAPPING)
+		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
+				 "the short form's 'nodes' is no list; remove the '-' before each");
 	if (!rc)
 		rc = read_first(loader, node, ROTA_KEY_NAME, &name);
 	if (!rc)
@@ -200,6 +203,14 @@ static int read_low_level(struct rota_loader *loader, const struct rota_item *co
 	return rc;
 }
 
+/* With no nodes, the outputs may state them all. */
+static bool is_short_form(const struct rota_item *const *fields)
+{
+	if (rota_item_present(fields[ROTA_TOP_NODES]))
+		return fields[ROTA_TOP_NODES]->kind == ROTA_ITEM_MAPPING;
+	return rota_item_present(fields[ROTA_TOP_OUTPUTS]);
+}
+
 static int read_graph(struct rota_loader *loader, const char *path, unsigned workers)
 {
 	const struct rota_item *root = loader->document.items.items;
@@ -214,9 +225,8 @@ static int read_graph(struct rota_loader *loader, const char *path, unsigned wor
 		rc = rota_loader_each(loader, fields[ROTA_TOP_INPUTS], "inputs", read_input);
 	if (rc)
 		return rc;
-	if (fields[ROTA_TOP_NODES] && fields[ROTA_TOP_NODES]->kind == ROTA_ITEM_MAPPING)
-		return rota_short_load(loader, fields, workers);
-	return read_low_level(loader, fields, workers);
+	return is_short_form(fields) ? rota_short_load(loader, fields, workers)
+				     : read_low_level(loader, fields, workers);
 }
 
 static int parse(const char *path, const char *text, size_t size_bytes, unsigned workers,

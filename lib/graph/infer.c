@@ -33,11 +33,45 @@ static int apply_rule(const struct rota_ir *ir, const struct rota_ir_node *node,
 	return rota_ops[node->def.op].infer(&node->def.attributes, inputs, output, ir->err);
 }
 
+/* The user may never have written the Switches and Enters that a value passes through. */
+static const char *value_name(const struct rota_ir *ir, const struct rota_ir_node *node)
+{
+	while (node->def.op == ROTA_OP_SWITCH || node->def.op == ROTA_OP_ENTER)
+		node = rota_ir_source(ir, node, 0);
+	return rota_ir_name(ir, node);
+}
+
+static struct rota_spec_text input_spec_text(const struct rota_ir *ir,
+					     const struct rota_ir_node *node, uint32_t position)
+{
+	return rota_spec_text(
+		&ir->specs.items[rota_ir_edge_spec(ir, rota_ir_input(ir, node, position))]);
+}
+
+/* The inputs of the Merge @node at @a and @b disagree. */
+static int fail_merge(const struct rota_ir *ir, const struct rota_ir_node *node, uint32_t a,
+		      uint32_t b)
+{
+	bool a_is_next = rota_ir_is_back_edge(ir, node, a);
+
+	if (a_is_next != rota_ir_is_back_edge(ir, node, b))
+		return rota_fail(ir->err, ROTA_INVALID_ARGUMENT,
+				 "a loop variable must keep its type and rank, but this starts as "
+				 "%s and becomes %s",
+				 input_spec_text(ir, node, a_is_next ? b : a).text,
+				 input_spec_text(ir, node, a_is_next ? a : b).text);
+	return rota_fail(
+		ir->err, ROTA_INVALID_ARGUMENT,
+		"its branches must have one type and rank, but '%s' is %s and '%s' is %s",
+		value_name(ir, rota_ir_source(ir, node, a)), input_spec_text(ir, node, a).text,
+		value_name(ir, rota_ir_source(ir, node, b)), input_spec_text(ir, node, b).text);
+}
+
 /* What all the inputs that have a spec yet have in common. */
 static int infer_merge(struct rota_ir *ir, const struct rota_ir_node *node,
 		       struct rota_spec *output)
 {
-	const struct rota_ir_node *first = NULL;
+	uint32_t first = ROTA_PLAN_NONE;
 
 	for (uint32_t i = 0; i < node->def.data_count; i++) {
 		uint32_t number = rota_ir_edge_spec(ir, rota_ir_input(ir, node, i));
@@ -47,17 +81,12 @@ static int infer_merge(struct rota_ir *ir, const struct rota_ir_node *node,
 
 		const struct rota_spec *spec = &ir->specs.items[number];
 
-		if (!first) {
-			first = rota_ir_source(ir, node, i);
+		if (first == ROTA_PLAN_NONE) {
+			first = i;
 			*output = *spec;
 		}
 		if (spec->dtype != output->dtype || spec->rank != output->rank)
-			return rota_fail(ir->err, ROTA_INVALID_ARGUMENT,
-					 "the inputs must have one type and rank, but '%s' is %s "
-					 "and '%s' is %s",
-					 rota_ir_name(ir, first), rota_spec_text(output).text,
-					 rota_ir_name(ir, rota_ir_source(ir, node, i)),
-					 rota_spec_text(spec).text);
+			return fail_merge(ir, node, first, i);
 		for (uint32_t axis = 0; axis < spec->rank; axis++)
 			if (spec->dims[axis] != output->dims[axis])
 				output->dims[axis] = ROTA_ANY_SIZE;

@@ -36,6 +36,10 @@ int rota_loader_key(struct rota_loader *loader, const struct rota_item *key, con
 	if (!rc && !strcmp(*out, "<<"))
 		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
 				 "YAML's merge key, <<, is not supported; write the keys out");
+	/* Between braces, YAML reads a:b as one key with no value. */
+	if (!rc && !rota_item_present(rota_item_next(key)) && strchr(*out, ':'))
+		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
+				 "'%.100s' needs a space after its key's ':'", *out);
 	return rc;
 }
 

@@ -61,14 +61,14 @@ static const struct mistake type_mistakes[] = {
 	{ INPUTS NODE("c", "LoopCond", "n", ""),
 	  "g.yaml:3: node 'c': the predicate must be a scalar bool, but got int32[]" },
 	{ INPUTS NODE("m", "Merge", "n, p", ""),
-	  "g.yaml:3: node 'm': the inputs must have one type and rank, but 'n' is int32[] and 'p' "
-	  "is bool[]" },
+	  "g.yaml:3: node 'm': its branches must have one type and rank, but 'n' is int32[] and "
+	  "'p' is bool[]" },
 	{ LOOP VARIABLE("i", "v", "p", "i_more", ""),
-	  "g.yaml:16: node 'v': the inputs must have one type and rank, but 'v_enter' is bool[] "
-	  "and 'v_next' is int32[]" },
+	  "g.yaml:16: node 'v': a loop variable must keep its type and rank, but this starts as "
+	  "bool[] and becomes int32[]" },
 	{ LOOP ARRAY("row", "[1, 2]") VARIABLE("i", "v", "row", "i_more", ""),
-	  "g.yaml:17: node 'v': the inputs must have one type and rank, but 'v_enter' is int32[2] "
-	  "and 'v_next' is int32[]" },
+	  "g.yaml:17: node 'v': a loop variable must keep its type and rank, but this starts as "
+	  "int32[2] and becomes int32[]" },
 	{ INPUTS NODE("m", "Merge", "^n", ""),
 	  "g.yaml:3: node 'm': Merge takes at least 1 input, but has 0" },
 	{ INPUTS ENTER("e", "n", "i", AT_ONCE(0)),

@@ -25,7 +25,8 @@ static const struct mistake mistakes[] = {
 	{ "slice: [:, 0:2]", "g.yaml:1: bad YAML at column 9: did not find expected node content; "
 			     "a value is missing, or one such as \":\" needs quotes" },
 	{ "slice: [4:]", "g.yaml:1: bad YAML at column 10: found unexpected ':' while scanning a "
-			 "plain scalar from line 1; a value such as \"4:\" needs quotes" },
+			 "plain scalar from line 1; a key's ':' needs a space after it, and a "
+			 "value such as \"4:\" needs quotes" },
 	{ "name: \"\\ud83d\\ude00\"",
 	  "g.yaml:1: bad YAML at column 10: found invalid Unicode character escape code while "
 	  "parsing a quoted scalar from line 1; in place of a surrogate pair, write the character "
@@ -73,12 +74,12 @@ static const struct mistake mistakes[] = {
 	  AT_X "shape: 9 dimensions; the limit is 8" },
 	{ INPUT("name: x, dtype: int8, shape: [4294967296, 4294967296]"),
 	  AT_X "int8[4294967296, 4294967296] is larger than the limit of 256 GiB for one tensor" },
-	{ INPUT_X "outputs: {y: xx}",
-	  "g.yaml:3: output 'y': unknown node or input 'xx'; did you mean 'x'?" },
-	{ INPUT_X "outputs: {y: ^x}",
-	  "g.yaml:3: output 'y': '^x' is a control edge, which carries no value" },
-	{ INPUT_X "outputs: {y: }",
-	  "g.yaml:3: output 'y': source: expected a single value, found null" },
+	{ INPUT_X " []\noutputs: {y: xx}",
+	  "g.yaml:4: output 'y': unknown node or input 'xx'; did you mean 'x'?" },
+	{ INPUT_X " []\noutputs: {y: ^x}",
+	  "g.yaml:4: output 'y': '^x' is a control edge, which carries no value" },
+	{ INPUT_X " []\noutputs: {y: }",
+	  "g.yaml:4: output 'y': source: expected a single value, found null" },
 	{ INPUT_X "outputs:\n  y: x\n  y: x",
 	  "g.yaml:5: output 'y': duplicate name; the first is on line 4" },
 

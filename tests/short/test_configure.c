@@ -134,7 +134,8 @@ START_TEST(d5_a_device_that_is_no_host_is_not_replaced)
 	assert_refused("nodes: [{name: t, op: Configure, device: SYSTEM:1}]",
 		       "g.yaml:1: node 't': device '/device:SYSTEM:1': a host has only SYSTEM:0");
 	assert_refused("nodes: [{name: t, op: Configure, device: foobar}]",
-		       "g.yaml:1: node 't': device name 'foobar': expected ':' at character 7");
+		       "g.yaml:1: node 't': device: expected a type and a number, such as GPU:0; "
+		       "found 'foobar'");
 }
 END_TEST
 

@@ -22,6 +22,21 @@ static const struct mistake mistakes[] = {
 	{ INPUT_N " a: {Neg: n, Relu: n}",
 	  "g.yaml:3: node 'a': a node has one op, but 'Relu' follows 'Neg'" },
 	{ INPUT_N " a: {Add: [n]}", "g.yaml:3: node 'a': Add takes 2 inputs, but has 1" },
+	{ INPUT_N " a: {Neg: }", "g.yaml:3: node 'a': Neg takes 1 input, but has 0" },
+	{ INPUT_N " a: {Add: n, n}", "g.yaml:3: node 'a': 'n' stands alone; several inputs go in "
+				     "brackets, as in {Add: [a, b]}" },
+	{ INPUT_N " a: {Neg:n}", "g.yaml:3: node 'a': 'Neg:n' needs a space after its key's ':'" },
+	{ INPUT_N " a: n + 0.5", "g.yaml:3: node 'a': 'n + 0.5' is a formula; write it as nodes, "
+				 "such as {Less: [i, {Add: [n, 1]}]}" },
+	{ INPUT_N " a: {Exp: n}", "g.yaml:3: node 'a': unknown op 'Exp'; the nearest is 'Emit'" },
+	{ INPUT_N " a: {b: 1, c: 2}", "g.yaml:3: node 'a': unknown op or key 'b'; named values go "
+				      "under 'nodes'; the nearest is 'if'" },
+	{ INPUT_N " - a: {Neg: n}",
+	  "g.yaml:3: the short form's 'nodes' is no list; remove the '-' before each" },
+	{ INPUT_N " a: {tensor: w, shards: 0}",
+	  "g.yaml:3: node 'a': unknown key 'shards'; did you mean 'shard'?" },
+	{ INPUT_N " a: {Neg: n, device: GPU}",
+	  "g.yaml:3: node 'a': device: expected a type and a number, such as GPU:0; found 'GPU'" },
 	{ INPUT_N " a: {Neg: n, devise: CPU:0}",
 	  "g.yaml:3: node 'a': unknown key 'devise'; did you mean 'device'?" },
 	{ INPUT_N " a: {Neg: n, device: CPU:0, device: CPU:1}",
@@ -74,7 +89,7 @@ static const struct mistake mistakes[] = {
 	{ INPUT_N " a:\n  if: n\n  then: 1\n  else: 2\n b: a",
 	  "g.yaml:4: node 'a/if': the predicate must be a scalar bool, but got int32[]" },
 	{ INPUT_N " a: {if: true, then: n, else: {Less: [n, n]}}\n b: a",
-	  "g.yaml:3: node 'a': the inputs must have one type and rank, but 'a/if' is int32[] and "
+	  "g.yaml:3: node 'a': its branches must have one type and rank, but 'n' is int32[] and "
 	  "'a.else' is bool[]" },
 	{ INPUT_N " a: {if: true, then: {nodes: {b: 1}}, else: {nodes: {c: 1}}}\n b: a.b",
 	  "g.yaml:4: node 'b': 'a.else' has no node 'b'; did you mean 'c'?" },
@@ -102,17 +117,19 @@ static const struct mistake mistakes[] = {
 	  "g.yaml:4: node 'a': 'w' is a loop, which has no value of its own; name one of its "
 	  "variables after a dot" },
 	{ INPUT_N " w: {init: {i: 0}, while: {Less: [i, n]}, next: {i: i}, nodes: {b: 1}}\n a: w.b",
-	  "g.yaml:4: node 'a': 'w' has no variable 'b'; did you mean 'i'?" },
+	  "g.yaml:4: node 'a': 'b' is in the body of 'w'; only variables, under 'init', outlive an "
+	  "iteration" },
 	{ INPUT_N " w:\n  init: {i: n}\n  while: i\n  next: {i: i}",
 	  "g.yaml:5: node 'w/while': the predicate must be a scalar bool, but got int32[]" },
 	{ INPUT_N " w:\n  init: {i: n}\n  while: true\n  next: {i: {Less: [i, n]}}",
-	  "g.yaml:4: node 'w.i': the inputs must have one type and rank, but 'w.i/init' is int32[] "
-	  "and 'w.i/next' is bool[]" },
+	  "g.yaml:4: node 'w.i': a loop variable must keep its type and rank, but this starts as "
+	  "int32[] and becomes bool[]" },
 	{ INPUT_N " w:\n  init: {i: n}\n  while: true\n  next: {i: {Add: [i, [1, 2]]}}",
-	  "g.yaml:4: node 'w.i': the inputs must have one type and rank, but 'w.i/init' is int32[] "
-	  "and 'w.i/next' is int32[2]" },
+	  "g.yaml:4: node 'w.i': a loop variable must keep its type and rank, but this starts as "
+	  "int32[] and becomes int32[2]" },
 	{ INPUT_N " w: {init: {i: 0}, while: {Less: [b, 1]}, nodes: {b: 1}, next: {i: i}}",
-	  "g.yaml:3: node 'w': 'b' is not visible here; it is 'w.b', on line 3" },
+	  "g.yaml:3: node 'w': 'b' is not visible here; it is 'w.b', on line 3, and a loop's "
+	  "condition comes before its body" },
 	{ INPUT_N " a: {AllReduce: n}", "g.yaml:3: node 'a': AllReduce needs 'devices', here or on "
 					"a block around it, or an 'instance'" },
 	{ INPUT_N " a: {Neg: n, devices: GPU}", "g.yaml:3: node 'a': devices: GPU needs a count, "

@@ -75,6 +75,15 @@ START_TEST(graphs_give_their_results)
 }
 END_TEST
 
+START_TEST(the_outputs_may_state_every_node)
+{
+	struct test_job job = start_job(INPUT_N "outputs: {y: {Neg: n}}\ndevice: CPU:1");
+
+	assert_output(run_with_five(&job), 0, SCALAR(ROTA_INT32, int32_t, -5));
+	stop_job(&job);
+}
+END_TEST
+
 /* With six workers, one has an empty shard. */
 START_TEST(shards_add_up_on_any_number_of_workers)
 {
@@ -147,6 +156,7 @@ Suite *test_suite(void)
 	TCase *tests = tcase_create("all");
 
 	tcase_add_loop_test(tests, graphs_give_their_results, 0, ROTA_COUNT(cases));
+	tcase_add_test(tests, the_outputs_may_state_every_node);
 	tcase_add_loop_test(tests, shards_add_up_on_any_number_of_workers, 1, 7);
 	tcase_add_test(tests, a_shard_cuts_the_slice_and_a_copy_can_be_chosen);
 	tcase_add_test(tests, a_branch_emits_only_when_it_is_taken);

@@ -122,23 +122,35 @@ static const char *member_name(const struct rota_syntax *syntax, uint32_t number
 	return key + sizeof(*owner);
 }
 
+/* The group that follows the condition of @loop. */
+static uint32_t body_of(const struct rota_syntax *syntax, uint32_t loop)
+{
+	return rota_term(syntax, rota_term(syntax, loop)->block.condition)->end;
+}
+
 int rota_syntax_fail_member(struct rota_syntax *syntax, uint32_t user, uint32_t owner,
 			    const char *name, size_t length)
 {
+	bool is_loop = rota_term(syntax, owner)->kind == ROTA_TERM_WHILE;
 	char word[ROTA_SHORT_MAX_LABEL_BYTES + 1];
 	struct rota_nearest search = { .word = word };
 
 	snprintf(word, sizeof(word), "%.*s", (int)ROTA_LESSER(length, sizeof(word)), name);
+	if (is_loop &&
+	    rota_syntax_member(syntax, body_of(syntax, owner), name, length) != ROTA_GRAPH_NONE)
+		return rota_term_refuse(syntax, user,
+					"'%s' is in the body of '%s'; only variables, under "
+					"'init', outlive an iteration",
+					word, rota_term_label(syntax, owner));
 	for (uint32_t i = 0, found; i < syntax->members.count; i++) {
 		const char *candidate = member_name(syntax, i, &found);
 
 		if (found == owner)
 			rota_nearest_consider(&search, candidate);
 	}
-	return rota_term_refuse(
-		syntax, user, "'%s' has no %s '%s'%s", rota_term_label(syntax, owner),
-		rota_term(syntax, owner)->kind == ROTA_TERM_WHILE ? "variable" : "node", word,
-		rota_nearest_hint(&search).text);
+	return rota_term_refuse(syntax, user, "'%s' has no %s '%s'%s",
+				rota_term_label(syntax, owner), is_loop ? "variable" : "node", word,
+				rota_nearest_hint(&search).text);
 }
 
 /* The term that @name stands for in @scope or the scopes around it, or ROTA_GRAPH_NONE. */
@@ -153,6 +165,19 @@ static uint32_t look_up(const struct rota_syntax *syntax, uint32_t scope, const 
 	}
 }
 
+static int fail_hidden(struct rota_syntax *syntax, uint32_t user, const char *name, uint32_t target)
+{
+	const struct rota_term *term = rota_term(syntax, target);
+	uint32_t loop = term->setting.loop;
+	bool in_condition = loop != ROTA_TERM_ROOT &&
+			    rota_term_holds(syntax, rota_term(syntax, loop)->block.condition, user);
+
+	return rota_term_refuse(syntax, user, "'%s' is not visible here; it is '%s', on line %u%s",
+				name, rota_term_label(syntax, target), term->line,
+				in_condition ? ", and a loop's condition comes before its body"
+					     : "");
+}
+
 static int fail_unknown(struct rota_syntax *syntax, uint32_t user, const char *name, size_t length)
 {
 	char word[ROTA_SHORT_MAX_LABEL_BYTES + 1];
@@ -164,10 +189,7 @@ static int fail_unknown(struct rota_syntax *syntax, uint32_t user, const char *n
 		const char *candidate = member_name(syntax, i, &owner);
 
 		if (!strcmp(candidate, word))
-			return rota_term_refuse(
-				syntax, user, "'%s' is not visible here; it is '%s', on line %u",
-				word, rota_term_label(syntax, syntax->members.items[i]),
-				rota_term(syntax, syntax->members.items[i])->line);
+			return fail_hidden(syntax, user, word, syntax->members.items[i]);
 		if (rota_term_holds(syntax, owner, scope))
 			rota_nearest_consider(&search, candidate);
 	}
@@ -189,6 +211,11 @@ static int resolve(struct rota_syntax *syntax, uint32_t index)
 	if (name[length] && look_up(syntax, ROTA_TERM_ROOT, name, strlen(name)) != ROTA_GRAPH_NONE)
 		length = strlen(name);
 	reference->target = look_up(syntax, term->setting.scope, name, length);
+	if (reference->target == ROTA_GRAPH_NONE && strpbrk(name, "(+*<>="))
+		return rota_term_refuse(syntax, index,
+					"'%.100s' is a formula; write it as nodes, such as {Less: "
+					"[i, {Add: [n, 1]}]}",
+					name);
 	if (reference->target == ROTA_GRAPH_NONE)
 		return fail_unknown(syntax, index, name, length);
 	rank = strchrnul(name + length, '@');

@@ -20,24 +20,59 @@ static const char *text_of(const struct rota_syntax *syntax, const struct rota_i
 	return rota_item_text(&syntax->loader->document, key);
 }
 
+static const char *replacement_for(enum rota_op op)
+{
+	switch (op) {
+	case ROTA_OP_CONST:
+		return "write a literal, {value: 1, dtype: int32} or {tensor: NAME}";
+	case ROTA_OP_NO_OP:
+	case ROTA_OP_CONTROL_TRIGGER:
+		return "list ^name among the inputs of the node that must wait";
+	case ROTA_OP_SWITCH:
+	case ROTA_OP_MERGE:
+	case ROTA_OP_ENTER:
+	case ROTA_OP_EXIT:
+	case ROTA_OP_NEXT_ITERATION:
+	case ROTA_OP_LOOP_COND:
+		return "use 'if' or 'while'";
+	default:
+		return NULL;
+	}
+}
+
+static void suggest_ops(struct rota_nearest *search)
+{
+	for (size_t i = 0; i < ROTA_OP_END; i++)
+		if (!rota_ops[i].internal && !replacement_for(i))
+			rota_nearest_consider(search, rota_ops[i].name);
+}
+
+static bool is_known_key(const char *text)
+{
+	return rota_name_index(text, own_keys, OWN_KEYS) < OWN_KEYS ||
+	       rota_name_index(text, rota_key_names, ROTA_KEY_END) < ROTA_KEY_END;
+}
+
 /* With no op, the mapping is a constant, or else a misspelling. */
 static int fail_no_op(struct rota_syntax *syntax, const struct rota_item *mapping)
 {
 	static const char *const words[] = { "if", "while", "nodes", "value", "tensor" };
 	struct rota_nearest search = { .word = mapping->size ? text_of(syntax, mapping + 1) : "" };
 
-	if (!mapping->size || rota_name_index(search.word, own_keys, OWN_KEYS) < OWN_KEYS ||
-	    rota_name_index(search.word, rota_key_names, ROTA_KEY_END) < ROTA_KEY_END)
+	if (!mapping->size || is_known_key(search.word))
 		return rota_loader_refuse(syntax->loader, mapping->line,
 					  "expected an op, as in {Add: [a, b]}, or one of 'value', "
 					  "'tensor', 'if', 'while' and 'nodes'");
 	for (size_t i = 0; i < ROTA_COUNT(words); i++)
 		rota_nearest_consider(&search, words[i]);
-	for (size_t i = 0; i < ROTA_OP_END; i++)
-		if (!rota_ops[i].internal)
-			rota_nearest_consider(&search, rota_ops[i].name);
-	return rota_loader_refuse(syntax->loader, mapping[1].line, "unknown op or key '%.100s'%s",
-				  search.word, rota_nearest_hint(&search).text);
+	suggest_ops(&search);
+
+	bool lists_names = mapping->size > 2 &&
+			   !is_known_key(text_of(syntax, rota_item_next_key(mapping + 1)));
+
+	return rota_loader_refuse(syntax->loader, mapping[1].line, "unknown op or key '%.100s'%s%s",
+				  search.word, lists_names ? "; named values go under 'nodes'" : "",
+				  rota_nearest_hint(&search).text);
 }
 
 /* An op is the key that begins with a capital. Leaves *@op NULL for a constant. */
@@ -66,26 +101,6 @@ static int find_op(struct rota_syntax *syntax, const struct rota_item *mapping,
 	return fail_no_op(syntax, mapping);
 }
 
-static const char *replacement_for(enum rota_op op)
-{
-	switch (op) {
-	case ROTA_OP_CONST:
-		return "write a literal, {value: 1, dtype: int32} or {tensor: NAME}";
-	case ROTA_OP_NO_OP:
-	case ROTA_OP_CONTROL_TRIGGER:
-		return "list ^name among the inputs of the node that must wait";
-	case ROTA_OP_SWITCH:
-	case ROTA_OP_MERGE:
-	case ROTA_OP_ENTER:
-	case ROTA_OP_EXIT:
-	case ROTA_OP_NEXT_ITERATION:
-	case ROTA_OP_LOOP_COND:
-		return "use 'if' or 'while'";
-	default:
-		return NULL;
-	}
-}
-
 static int begin_draft(struct rota_syntax *syntax, uint32_t index, const struct rota_item *op)
 {
 	struct rota_loader *loader = syntax->loader;
@@ -95,6 +110,13 @@ static int begin_draft(struct rota_syntax *syntax, uint32_t index, const struct 
 				  loader->err);
 
 	loader->line = op ? op->line : loader->line;
+	if (!rc && rota_draft_find_op(name) == ROTA_OP_END) {
+		struct rota_nearest search = { .word = name };
+
+		suggest_ops(&search);
+		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT, "unknown op '%.100s'%s", name,
+				 rota_nearest_hint(&search).text);
+	}
 	if (!rc)
 		rc = rota_draft_set_op(&loader->draft, name, loader->err);
 	if (!rc && op && replacement_for(loader->draft.node.op))
@@ -127,6 +149,24 @@ static int read_shard(struct rota_syntax *syntax, const struct rota_item *item,
 	return ROTA_OK;
 }
 
+static int fail_unknown_key(struct rota_syntax *syntax, const struct rota_item *key)
+{
+	struct rota_loader *loader = syntax->loader;
+	struct rota_nearest search = { .word = text_of(syntax, key) };
+
+	/* YAML reads {Add: a, b} as having a key b, with no value. */
+	if (!rota_item_present(rota_item_next(key)))
+		return rota_loader_refuse(
+			loader, key->line,
+			"'%.100s' stands alone; several inputs go in brackets, as in {Add: [a, b]}",
+			search.word);
+	rota_draft_suggest_keys(&loader->draft, ROTA_KEY_DEVICE, &search);
+	for (size_t i = 0; i < OWN_KEYS; i++)
+		rota_nearest_consider(&search, own_keys[i]);
+	return rota_loader_refuse(loader, key->line, "unknown key '%.100s'%s", search.word,
+				  rota_nearest_hint(&search).text);
+}
+
 static int read_keys(struct rota_syntax *syntax, const struct rota_item *mapping,
 		     const struct rota_item *op, const struct rota_item **own,
 		     const struct rota_item **literal)
@@ -138,7 +178,11 @@ static int read_keys(struct rota_syntax *syntax, const struct rota_item *mapping
 		const char *text = text_of(syntax, key);
 		size_t found = rota_name_index(text, own_keys, OWN_KEYS);
 
-		if (rota_name_index(text, rota_key_names, ROTA_KEY_DEVICE) < ROTA_KEY_DEVICE)
+		if (key == op)
+			continue;
+		if (!is_known_key(text))
+			rc = fail_unknown_key(syntax, key);
+		else if (rota_name_index(text, rota_key_names, ROTA_KEY_DEVICE) < ROTA_KEY_DEVICE)
 			rc = rota_loader_refuse(
 				syntax->loader, key->line,
 				"'%s' belongs to the low-level form; write name: {Op: [a, b]}",
@@ -148,18 +192,18 @@ static int read_keys(struct rota_syntax *syntax, const struct rota_item *mapping
 						text);
 		else if (found < OWN_KEYS)
 			own[found] = rota_item_next(key);
-		else if (key != op)
+		else
 			rc = rota_loader_node_key(syntax->loader, key, literal);
 	}
 	return rc;
 }
 
-/* One input needs no list. */
+/* One input needs no list, and nor do none. */
 static const struct rota_item *first_input(const struct rota_item *op)
 {
 	const struct rota_item *inputs = rota_item_next(op);
 
-	return inputs + (inputs->kind == ROTA_ITEM_LIST);
+	return inputs + (inputs->kind == ROTA_ITEM_LIST || inputs->kind == ROTA_ITEM_NULL);
 }
 
 static uint32_t count_data_inputs(const struct rota_syntax *syntax, const struct rota_item *op)

@@ -222,10 +222,11 @@ int rota_syntax_read(struct rota_syntax *syntax, const struct rota_item *const *
 	rc = rota_read_place(syntax, fields[ROTA_TOP_DEVICE], fields[ROTA_TOP_DEVICES],
 			     &setting.place);
 	if (!rc)
-		rc = rota_read_begin(syntax, ROTA_TERM_GROUP, fields[ROTA_TOP_NODES], setting);
+		rc = rota_read_begin(syntax, ROTA_TERM_GROUP, syntax->loader->document.items.items,
+				     setting);
 	for (size_t i = 0; !rc && i < graph->inputs.count; i++)
 		rc = add_input(syntax, &graph->nodes.items[graph->inputs.items[i].node]);
-	if (!rc)
+	if (!rc && rota_item_present(fields[ROTA_TOP_NODES]))
 		rc = rota_read_members(syntax, fields[ROTA_TOP_NODES], setting);
 	if (!rc && rota_item_present(fields[ROTA_TOP_OUTPUTS]))
 		rc = read_outputs(syntax, fields[ROTA_TOP_OUTPUTS], setting);
