@@ -5,16 +5,19 @@
 /* clang-format off */
 
 /* Beside the loop i, the variable s becomes @next in each iteration. It starts as 0. */
-#define LOOP(next)							\
-	INPUTS COUNTING("i", "n", ON(0)) VARIABLE("i", "s", "i_zero", next, ON(0))	\
+#define LOOP(next)					\
+	INPUTS COUNTING("i", "n", ON(0))		\
+	VARIABLE("i", "s", "i_zero", next, ON(0))	\
 	ENTER("q", "p", "i", CONSTANT ON(0))
 #define END OUTPUTS("y: s_exit")
 
-/* f_0 and f_1 are s if p is false and true. s becomes @taken if that is live, else @other. */
-#define BRANCH(taken, other)						\
-	LOOP("m") NODE("f", "Switch", "s_body, q", "")			\
-	NODE("f_0", "Identity", "f:0", "") NODE("f_1", "Identity", "f:1", "")	\
-	NODE("m", "Merge", taken ", " other, "")
+/* f_0 and f_1 are s if p is false and true. s becomes @taken if that is live. */
+#define BRANCH(taken)					\
+	LOOP("m")					\
+	NODE("f", "Switch", "s_body, q", "")		\
+	NODE("f_0", "Identity", "f:0", "")		\
+	NODE("f_1", "Identity", "f:1", "")		\
+	NODE("m", "Merge", taken ", f_0", "")
 
 static const struct {
 	const char *text;
@@ -27,38 +30,44 @@ static const struct {
 	  NODE("c", "Add", "s_body, b", "") END,
 	  "Identity", -1, { 3, 3 } },
 	{ LOOP("i_more") END, "LoopCond", -1, { 3, 3 } },
-	{ BRANCH("f_1", "f_0") NODE("index", "Identity", "m:1", "")
+	{ BRANCH("f_1") NODE("index", "Identity", "m:1", "")
 	  VARIABLE("i", "t", "i_zero", "index", "") OUTPUTS("y: t_exit"),
 	  "Identity", -1, { 1, 0 } },
 	/* E7: a Send then has the Switch's dead output. */
-	{ BRANCH("far", "f_0") NUMBER("two", 2, "^f_1", ON(1)) NODE("far", "Add", "f_1, two", ON(1)) END,
+	{ BRANCH("far") NUMBER("two", 2, "^f_1", ON(1)) NODE("far", "Add", "f_1, two", ON(1)) END,
 	  "Const two", 0, { 0, 6 } },
 	/* Outside loops it is paid for once. */
 	{ LOOP("i_more") NODE("last", "Identity", "s_exit", "") OUTPUTS("y: last"),
 	  "Identity last", 1, { 3, 3 } },
 	/* E5: a control edge from the Switch itself would always be live. */
-	{ BRANCH("seven", "f_0") NUMBER("seven", 7, "^f_1", "") END,
+	{ BRANCH("seven") NUMBER("seven", 7, "^f_1", "") END,
 	  "Identity f_1", 1, { 0, 7 } },
 	/* E6: an Identity dies with its control input. */
-	{ BRANCH("gated", "f_0") NODE("gated", "Identity", "i_more, ^f_1", "") END,
+	{ BRANCH("gated") NODE("gated", "Identity", "i_more, ^f_1", "") END,
 	  "Identity gated", 2, { 0, 3 } },
 	/* E9: straight from a dead Enter, the Merge would not wait for its other input. */
-	{ LOOP("i_more") FORK("g", "n", "") ENTER("e", "g_1", "i", "") NODE("kept", "Identity", "e", "")
-	  ENTER("z", "i_zero", "i", "") NUMBER("five", 5, "^z", "") NODE("late", "Neg", "five, ^i_cond", "")
-	  NODE("m", "Merge", "kept, late, ^kept", "") NODE("x", "Exit", "m", "") OUTPUTS("y: x"),
-	  "Identity kept", 1, { -5, 3 } },
+	{ LOOP("i_more") FORK("g", "n", "") ENTER("e", "g_1", "i", "")
+	  NODE("kept", "Identity", "e", "")
+	  ENTER("z", "g_0", "i", "") NODE("late", "Neg", "z, ^i_cond", "")
+	  NODE("m", "Merge", "kept, late", "") NODE("x", "Exit", "m", "") OUTPUTS("y: x"),
+	  "Identity kept", 1, { -3, 3 } },
+	/* Straight from a NextIteration, this would be a back edge with no first value. */
+	{ LOOP("i_more") NODE("kept", "Identity", "i_next", "") NODE("m", "Merge", "kept", "") END,
+	  "Identity kept", 1, { 3, 3 } },
 	/* E20: a Const needs no pivot if its consumers wait for that, and is never overwritten. */
-	{ BRANCH("more", "f_0") NUMBER("two", 2, "^f_1", "") NODE("more", "Add", "two, f_1", "") END,
+	{ BRANCH("more") NUMBER("two", 2, "^f_1", "") NODE("more", "Add", "two, f_1", "") END,
 	  "Const two", 0, { 0, 6 } },
 	/* It does if one of them would otherwise run on the branch that is not taken. */
-	{ BRANCH("more", "f_0") NUMBER("two", 2, "^f_1", "") NODE("unused", "Add", "two, f_1", "")
+	{ BRANCH("more") NUMBER("two", 2, "^f_1", "") NODE("unused", "Add", "two, f_1", "")
 	  NODE("more", "Add", "two, s_body", "") END,
 	  "Const two", 1, { 0, 6 } },
 	/* E8: or if one is a Merge, which does not wait for all its inputs. */
-	{ BRANCH("either", "f_0") NUMBER("two", 2, "^f_1", "") NODE("either", "Merge", "two, f_1, ^two", "") END,
+	{ BRANCH("either") NUMBER("two", 2, "^f_1", "")
+	  NODE("either", "Merge", "two, f_1, ^two", "") END,
 	  "Const two", 1, { 0, 2 } },
 	/* Or if it has a second. */
-	{ BRANCH("more", "f_0") NUMBER("two", 2, "^s_body, ^f_1", "") NODE("more", "Add", "two, s_body", "") END,
+	{ BRANCH("more") NUMBER("two", 2, "^s_body, ^f_1", "")
+	  NODE("more", "Add", "two, s_body", "") END,
 	  "Const two", 2, { 0, 6 } },
 };
 
