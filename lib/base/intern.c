@@ -15,8 +15,9 @@ static uint64_t mix(uint64_t state, uint64_t word)
 	return state ^ (state >> 32);
 }
 
-static uint32_t hash_of(const unsigned char *key, size_t size_bytes)
+uint64_t rota_digest(const void *bytes, size_t size_bytes)
 {
+	const unsigned char *key = bytes;
 	uint64_t state = mix(0, size_bytes);
 	uint64_t word;
 
@@ -26,7 +27,7 @@ static uint32_t hash_of(const unsigned char *key, size_t size_bytes)
 	}
 	for (word = 0; size_bytes; size_bytes--)
 		word = word << 8 | *key++;
-	return (uint32_t)mix(mix(state, word), 0);
+	return mix(mix(state, word), 0);
 }
 
 /* The slot that holds @key, or else the empty one where it belongs. */
@@ -82,7 +83,7 @@ static bool append(struct rota_intern *set, const void *key, size_t size_bytes)
 
 uint32_t rota_intern_add(struct rota_intern *set, const void *key, size_t size_bytes)
 {
-	uint32_t hash = hash_of(key, size_bytes);
+	uint32_t hash = (uint32_t)rota_digest(key, size_bytes);
 	struct rota_intern_slot *slot;
 
 	if (set->keys.count * 2 >= set->slot_count && !double_slots(set))
@@ -97,7 +98,9 @@ uint32_t rota_intern_find(const struct rota_intern *set, const void *key, size_t
 {
 	if (!set->slot_count)
 		return ROTA_INTERN_NONE;
-	return probe(set, hash_of(key, size_bytes), key, size_bytes)->number_plus_one - 1;
+	return probe(set, (uint32_t)rota_digest(key, size_bytes), key, size_bytes)
+		       ->number_plus_one -
+	       1;
 }
 
 void rota_intern_free(struct rota_intern *set)

@@ -23,6 +23,9 @@ struct rota_intern {
 	size_t slot_count; /* 0 or a power of two */
 };
 
+/* The same in every process. It resists no attack. */
+uint64_t rota_digest(const void *bytes, size_t size_bytes);
+
 /* The number of @key, which is added if it is new. ROTA_INTERN_NONE if memory ran out. */
 uint32_t rota_intern_add(struct rota_intern *set, const void *key, size_t size_bytes);
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/spec.h"
-#include "collective/all_reduce.h"
+#include "collective/kinds.h"
 #include "collective/roster.h"
 
 void rota_sequencer_init(struct rota_sequencer *sequencer, struct rota_endpoint *endpoint)
@@ -133,11 +133,11 @@ static int check_pair(const struct rota_board *board, const struct rota_value *a
 
 	if (a->envelope.flags == b->envelope.flags && rota_spec_matches(&specs[0], &specs[1]))
 		return ROTA_OK;
-	return rota_fail(err, ROTA_INVALID_ARGUMENT, "all-reduce has %s on %s, but %s on %s",
-			 rota_share_text(&a->envelope, &specs[0]).text,
+	return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s has %s, but %s has %s",
 			 rota_seat_text(board, a->sender).text,
-			 rota_share_text(&b->envelope, &specs[1]).text,
-			 rota_seat_text(board, b->sender).text);
+			 rota_share_text(&a->envelope, &specs[0]).text,
+			 rota_seat_text(board, b->sender).text,
+			 rota_share_text(&b->envelope, &specs[1]).text);
 }
 
 static void decide(struct rota_sequencer *sequencer, struct rota_value_queue votes)

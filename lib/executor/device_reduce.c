@@ -33,7 +33,8 @@ int rota_step_reduce_on_device(struct rota_step *step, struct rota_firing firing
 	wait->vote = step->envelope;
 	wait->vote.target = node->collective.instance;
 	wait->vote.tag = firing.iteration->tag;
-	wait->vote.flags = rota_reduction_flags(reduction_of(step->program, firing.node));
+	wait->vote.flags =
+		rota_collective_flags(ROTA_ALL_REDUCE, reduction_of(step->program, firing.node));
 	if (value)
 		vote.spec = value->tensor.spec;
 	else

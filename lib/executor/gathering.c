@@ -7,7 +7,7 @@
 #include "executor/spread.h"
 
 struct rota_gathering {
-	struct rota_all_reduce op;
+	struct rota_exchange exchange;
 	struct rota_firing firing; /* with no iteration until the node is ready here */
 	struct rota_value *input;
 	struct rota_value *output;
@@ -30,9 +30,9 @@ static struct rota_gathering *new_gathering(struct rota_program *program, uint32
 								   sizeof(gathering->inboxes[0]));
 	if (!gathering)
 		return NULL;
-	gathering->op.clique = &program->cliques[instance->clique];
-	gathering->op.targets = rota_plan_items(plan, instance->nodes);
-	gathering->op.inboxes = gathering->inboxes;
+	gathering->exchange.clique = &program->cliques[instance->clique];
+	gathering->exchange.targets = rota_plan_items(plan, instance->nodes);
+	gathering->exchange.inboxes = gathering->inboxes;
 	gathering->firing = (struct rota_firing){ .node = index };
 	return gathering;
 }
@@ -53,8 +53,8 @@ static struct rota_gathering *find_gathering(struct rota_step *step, uint32_t in
 
 void rota_gathering_free(struct rota_program *program, struct rota_gathering *gathering)
 {
-	rota_all_reduce_end(&gathering->op);
-	for (unsigned rank = 0; rank < gathering->op.clique->size; rank++)
+	rota_exchange_end(&gathering->exchange);
+	for (unsigned rank = 0; rank < gathering->exchange.clique->size; rank++)
 		rota_value_queue_clear(&gathering->inboxes[rank]);
 	rota_drop_if_any(rota_take_slot(&gathering->input));
 	rota_drop_if_any(rota_take_slot(&gathering->output));
@@ -75,9 +75,9 @@ void rota_gathering_free_spares(struct rota_program *program)
 static int advance(struct rota_step *step, struct rota_gathering *gathering, struct rota_error *err)
 {
 	const struct rota_firing firing = gathering->firing;
-	int rc = rota_all_reduce_advance(&gathering->op, err);
+	int rc = rota_exchange_advance(&gathering->exchange, err);
 
-	if (rc || !gathering->op.done)
+	if (rc || !rota_exchange_is_done(&gathering->exchange))
 		return rc;
 
 	struct rota_value *output = rota_take_slot(&gathering->output);
@@ -100,26 +100,28 @@ int rota_step_reduce(struct rota_step *step, struct rota_firing firing, struct r
 		return rota_fail_memory(err);
 	}
 
-	struct rota_all_reduce *op = &gathering->op;
+	struct rota_exchange *exchange = &gathering->exchange;
 
 	step->awaited++;
 	gathering->firing = firing;
 	gathering->input = value;
-	op->in = value ? &value->tensor : NULL;
-	op->envelope = step->envelope;
-	op->envelope.kind = ROTA_MESSAGE_COLLECTIVE;
-	op->envelope.tag = firing.iteration->tag;
-	op->envelope.flags = rota_reduction_flags(
-		rota_program_detail(program, firing.node)->attributes.reduction);
+	exchange->spec = value ? &value->tensor.spec : NULL;
+	exchange->in = value ? value->tensor.data : NULL;
+	exchange->block_bytes = value ? value->tensor.size_bytes : 0;
+	exchange->envelope = step->envelope;
+	exchange->envelope.kind = ROTA_MESSAGE_COLLECTIVE;
+	exchange->envelope.tag = firing.iteration->tag;
+	exchange->envelope.flags = rota_collective_flags(
+		ROTA_ALL_REDUCE, rota_program_detail(program, firing.node)->attributes.reduction);
 	if (value) {
 		gathering->output = rota_output_for(step, &program->nodes[firing.node], &value, 1,
 						    &value->tensor.spec, err);
 		if (!gathering->output)
 			return rota_never_ok(err->code);
-		op->out = gathering->output->tensor.data;
+		exchange->out = gathering->output->tensor.data;
 	}
 
-	int rc = rota_all_reduce_begin(op, err);
+	int rc = rota_exchange_begin(exchange, err);
 
 	return rc ? rc : advance(step, gathering, err);
 }
@@ -131,10 +133,10 @@ int rota_step_gather(struct rota_step *step, const struct rota_link *from, struc
 	struct rota_gathering *gathering = find_gathering(step, index, value->envelope.tag);
 	unsigned rank = 0;
 
-	while (gathering && rank < gathering->op.clique->size &&
-	       gathering->op.clique->links[rank] != from)
+	while (gathering && rank < gathering->exchange.clique->size &&
+	       gathering->exchange.clique->links[rank] != from)
 		rank++;
-	if (!gathering || rank == gathering->op.clique->size) {
+	if (!gathering || rank == gathering->exchange.clique->size) {
 		rota_value_drop(value);
 		return gathering
 			       ? rota_fail(err, ROTA_INTERNAL, "a message from outside its clique")

@@ -182,6 +182,7 @@ static bool bind_cliques(struct rota_program *program, const struct rota_board *
 		clique->size = (unsigned)cliques[i].partitions.count;
 		clique->store = program->store;
 		clique->board = board;
+		clique->seat = rota_board_find(board, rota_plan_device(plan, partition));
 		clique->links = calloc(clique->size, sizeof(struct rota_link *));
 		if (!clique->links)
 			return false;

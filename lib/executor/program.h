@@ -5,7 +5,7 @@
 #ifndef ROTA_EXECUTOR_PROGRAM_H
 #define ROTA_EXECUTOR_PROGRAM_H
 
-#include "collective/all_reduce.h"
+#include "collective/exchange.h"
 #include "device/device.h"
 #include "executor/plan.h"
 #include "transport/endpoint.h"

@@ -235,6 +235,46 @@ NATIVE_TYPES(REDUCE_LOOPS)
 	HALF_REDUCE_LOOP(max, T)
 ROTA_HALF_TYPES(HALF_REDUCE_LOOPS)
 
+/* The total is of a type that holds any sum of integers exactly. */
+#define MEAN_LOOP(T, total_type)                                                                   \
+	static TARGET void reduce_mean_##T(void *const *out, unsigned out_count,                   \
+					   const void *const *in, unsigned in_count, size_t count) \
+	{                                                                                          \
+		total_type totals[ROTA_CHUNK];                                                     \
+                                                                                                   \
+		for (size_t done = 0; done < count; done += ROTA_CHUNK) {                          \
+			const size_t length = ROTA_LESSER(count - done, ROTA_CHUNK);               \
+                                                                                                   \
+			SIMD for (size_t i = 0; i < length; i++) totals[i] =                       \
+				GET(T, in[0], done + i);                                           \
+			for (unsigned k = 1; k < in_count; k++) {                                  \
+				const void *next = in[k];                                          \
+                                                                                                   \
+				SIMD for (size_t i = 0; i < length; i++) totals[i] +=              \
+					GET(T, next, done + i);                                    \
+			}                                                                          \
+			for (unsigned k = 0; k < out_count; k++) {                                 \
+				void *result = out[k];                                             \
+                                                                                                   \
+				SIMD for (size_t i = 0; i < length; i++) AT(T, result, done + i) = \
+					rota_store_##T((rota_##T##_value)(totals[i] /              \
+									  (total_type)in_count));  \
+			}                                                                          \
+		}                                                                                  \
+	}
+MEAN_LOOP(int8, float)
+MEAN_LOOP(uint8, float)
+MEAN_LOOP(int16, double)
+MEAN_LOOP(uint16, double)
+MEAN_LOOP(int32, double)
+MEAN_LOOP(uint32, double)
+MEAN_LOOP(int64, __int128)
+MEAN_LOOP(uint64, __int128)
+MEAN_LOOP(float16, float)
+MEAN_LOOP(bfloat16, float)
+MEAN_LOOP(float32, float)
+MEAN_LOOP(float64, double)
+
 /* The table. */
 
 #define WIDE_int32 ROTA_WIDE_INT32
@@ -254,7 +294,8 @@ ROTA_HALF_TYPES(HALF_REDUCE_LOOPS)
 	.types[dtype].reduce = { [ROTA_SUM] = reduce_add_##T,     \
 				 [ROTA_PRODUCT] = reduce_mul_##T, \
 				 [ROTA_MIN] = reduce_min_##T,     \
-				 [ROTA_MAX] = reduce_max_##T },
+				 [ROTA_MAX] = reduce_max_##T,     \
+				 [ROTA_MEAN] = reduce_mean_##T },
 #define BINARY_ENTRIES(dtype, op, loop)                                                 \
 	.types[dtype].binary[ROTA_BINARY_INDEX(op)] = { [ROTA_REPEAT_NONE] = (loop),    \
 							[ROTA_REPEAT_A] = loop##_one_a, \

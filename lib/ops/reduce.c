@@ -11,10 +11,8 @@
 #include "ops/loops.h"
 
 const char *const rota_reduction_names[ROTA_REDUCTION_END] = {
-	[ROTA_SUM] = "sum",
-	[ROTA_PRODUCT] = "product",
-	[ROTA_MIN] = "min",
-	[ROTA_MAX] = "max",
+	[ROTA_SUM] = "sum", [ROTA_PRODUCT] = "product", [ROTA_MIN] = "min",
+	[ROTA_MAX] = "max", [ROTA_MEAN] = "mean",
 };
 
 rota_reduce_fn *rota_reduce_for(enum rota_dtype dtype, enum rota_reduction reduction)

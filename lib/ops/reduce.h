@@ -7,17 +7,17 @@
 #include <rota/collective.h>
 
 enum {
-	ROTA_REDUCTION_END = ROTA_MAX + 1
+	ROTA_REDUCTION_END = ROTA_MEAN + 1
 };
 
-/* "sum", "product", "min", "max". */
+/* "sum", "product", "min", "max", "mean". */
 extern const char *const rota_reduction_names[ROTA_REDUCTION_END];
 
 /*
  * Folds @count elements of the @in_count (at least one) arrays @in, first to last, and stores
  * the result in each of the @out_count arrays @out. An output may be one of the inputs; arrays
  * do not overlap otherwise, and need no alignment. float16 and bfloat16 accumulate in float32,
- * integers wrap, and min and max pass NaN on.
+ * integers wrap except in a mean, and min and max pass NaN on.
  */
 typedef void rota_reduce_fn(void *const *out, unsigned out_count, const void *const *in,
 			    unsigned in_count, size_t count);

@@ -14,11 +14,16 @@ void rota_rank_lock(struct rota_rank *rank)
 	}
 }
 
+static bool has_unfinished_calls(const struct rota_rank *rank)
+{
+	return rank->rendezvous.callbacks_waiting || rank->groups.unfinished;
+}
+
 void rota_rank_unlock(struct rota_rank *rank)
 {
 	if (rank->blockers)
 		rota_endpoint_stir(rank->endpoint);
-	else if (rank->rendezvous.callbacks_waiting)
+	else if (has_unfinished_calls(rank))
 		pthread_cond_signal(&rank->progress_wanted);
 	pthread_mutex_unlock(&rank->guard.lock);
 }
@@ -60,7 +65,7 @@ static void *make_progress(void *context)
 
 	pthread_mutex_lock(&rank->guard.lock);
 	while (!rank->leaving) {
-		if (!rank->blockers && rank->rendezvous.callbacks_waiting) {
+		if (!rank->blockers && has_unfinished_calls(rank)) {
 			rota_rank_progress(rank, &wait);
 			continue;
 		}

@@ -8,6 +8,10 @@ int rota_rank_handle_other(struct rota_rank *rank, struct rota_link *from, struc
 {
 	if (value->envelope.kind == ROTA_MESSAGE_DEFINE_KEY)
 		return rota_rendezvous_learn_key(&rank->rendezvous, from, value, err);
+	if (value->envelope.kind == ROTA_MESSAGE_PROBE) {
+		rota_groups_hear_probe(rank, from, value);
+		return ROTA_OK;
+	}
 	rota_value_drop(value);
 	return rota_fail(err, ROTA_INTERNAL, "a message is of no kind that ranks send");
 }
@@ -38,6 +42,7 @@ static void peer_gone(struct rota_endpoint *endpoint, struct rota_link *link)
 	rota_rank_drain(rank, link, NULL);
 	rota_rendezvous_lose_peer(&rank->rendezvous, link->peer.seat);
 	rank->has_lost_peer = true;
+	rota_groups_reconsider(&rank->groups);
 }
 
 /* A rank that has left keeps its seat for as long as its user holds a tensor. */
@@ -46,7 +51,7 @@ static void attended(struct rota_endpoint *endpoint)
 	struct rota_rank *rank = endpoint->context;
 
 	rota_rendezvous_apply_cancellations(&rank->rendezvous);
-	for (unsigned seat = 0; seat < rank->clique.size; seat++)
+	for (unsigned seat = 0; seat < rota_rank_count(rank); seat++)
 		if (endpoint->by_seat[seat] && atomic_load(&endpoint->board->seats[seat].has_left))
 			peer_gone(endpoint, endpoint->by_seat[seat]);
 }
@@ -57,8 +62,8 @@ void rota_rank_wind_up(struct rota_rank *rank)
 {
 	rank->wound_up = true;
 	rota_rendezvous_fail_all(&rank->rendezvous);
-	for (unsigned seat = 0; seat < rank->clique.size; seat++)
-		rota_value_queue_clear(&rank->inboxes[seat]);
+	rota_groups_reconsider(&rank->groups);
+	rota_value_queue_clear(&rank->groups.early);
 }
 
 int rota_rank_join(const char *job, unsigned index, int64_t timeout_ns, struct rota_rank **out,
@@ -84,10 +89,10 @@ int rota_rank_join(const char *job, unsigned index, int64_t timeout_ns, struct r
 	struct rota_endpoint *endpoint = rank->endpoint;
 
 	rota_rendezvous_init(&rank->rendezvous, endpoint);
-	rank->clique =
-		(struct rota_clique){ endpoint->board->device_count, index, endpoint->by_seat,
-				      &endpoint->store, .board = endpoint->board };
-	rc = rota_placement_apply(&endpoint->board->placements[index], err);
+	endpoint->waiter.before_sleep = rota_groups_watch;
+	rc = rota_groups_init(rank, err);
+	if (!rc)
+		rc = rota_placement_apply(&endpoint->board->placements[index], err);
 	if (rc)
 		rota_rank_leave(rank);
 	else
@@ -98,7 +103,7 @@ int rota_rank_join(const char *job, unsigned index, int64_t timeout_ns, struct r
 /* These links stay until the rank leaves, so any thread may call this. */
 static void nudge_peers(struct rota_rank *rank)
 {
-	for (unsigned seat = 0; seat < rank->clique.size; seat++)
+	for (unsigned seat = 0; seat < rota_rank_count(rank); seat++)
 		if (rank->endpoint->by_seat[seat])
 			rota_link_nudge(rank->endpoint->by_seat[seat]);
 }
@@ -125,6 +130,7 @@ void rota_rank_leave(struct rota_rank *rank)
 		rank->spare_receipts = receipt->context;
 		free(receipt);
 	}
+	rota_groups_deinit(&rank->groups);
 	rota_rendezvous_deinit(&rank->rendezvous);
 	rota_endpoint_close(rank->endpoint);
 	free(rank);
@@ -132,12 +138,12 @@ void rota_rank_leave(struct rota_rank *rank)
 
 unsigned rota_rank_index(const struct rota_rank *rank)
 {
-	return rank->clique.rank;
+	return rank->endpoint->self.seat;
 }
 
 unsigned rota_rank_count(const struct rota_rank *rank)
 {
-	return rank->clique.size;
+	return rank->endpoint->board->device_count;
 }
 
 int rota_rank_abort(struct rota_rank *rank, enum rota_code code, const char *message,

@@ -1,31 +1,29 @@
 /*
  * What the rank's files share.
  *
- * A rank takes no lock until its first asynchronous receive has to wait. Then it gets a progress
- * thread, which works only while there are such receives and no caller is blocking: a caller that
- * blocks makes progress itself.
+ * A rank takes no lock until its first asynchronous call has to wait. Then it gets a progress
+ * thread, which works only while such calls are unfinished and no caller is blocking: a caller
+ * that blocks makes progress itself.
  */
 #ifndef ROTA_RANK_RANK_H
 #define ROTA_RANK_RANK_H
 
 #include <rota/rank.h>
 
-#include "collective/all_reduce.h"
+#include "rank/group.h"
 #include "rendezvous/rendezvous.h"
 
 struct rota_rank {
 	struct rota_endpoint *endpoint;
 	unsigned blockers;
 	bool calling_back;
-	bool in_collective;
-	bool wound_up; /* the endpoint's failure has reached every receipt */
+	uint8_t busy_polls; /* wraps */
+	bool wound_up;	    /* the endpoint's failure has reached every receipt */
 	bool leaving;
 	bool has_lost_peer;
-	struct rota_clique clique;
+	struct rota_groups groups;
 	struct rota_receipt *spare_receipts; /* chained by their contexts */
 	struct rota_rendezvous rendezvous;
-	struct rota_value_queue inboxes[ROTA_MAX_DEVICES];
-	struct rota_error out_of_step; /* why no collective can follow, if none can */
 	struct rota_guard guard;
 	pthread_cond_t progress_wanted;
 	pthread_t progress_thread;
@@ -89,7 +87,7 @@ static ROTA_ALWAYS_INLINE int rota_rank_handle(void *context, struct rota_link *
 		return rota_rendezvous_accept(&rank->rendezvous, from, value, err);
 	if (value->envelope.kind != ROTA_MESSAGE_COLLECTIVE)
 		return rota_rank_handle_other(rank, from, value, err);
-	rota_value_enqueue(&rank->inboxes[from->peer.seat], value);
+	rota_groups_accept(&rank->groups, from->peer.seat, value);
 	return ROTA_OK;
 }
 
@@ -108,6 +106,9 @@ static ROTA_ALWAYS_INLINE bool rota_rank_progress(struct rota_rank *rank, struct
 		rota_store_tidy(&endpoint->store);
 	else if (rota_unlikely(endpoint->waiter.guard) && rank->blockers > 1)
 		rota_endpoint_stir(endpoint);
+	/* A rank that is kept from sleeping must still keep time. */
+	if (progressed && rota_unlikely(++rank->busy_polls == 0))
+		rota_groups_watch(endpoint, &(int64_t){ ROTA_NEVER });
 	if (rota_unlikely(!rota_list_empty(&rank->rendezvous.finished)) && !rank->calling_back) {
 		rota_rank_call_back(rank);
 		progressed = true;

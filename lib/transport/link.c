@@ -255,13 +255,14 @@ int rota_link_give_block(struct rota_link *link, const struct rota_envelope *env
 }
 
 int rota_link_lend_copy(struct rota_link *link, const struct rota_envelope *envelope,
-			const struct rota_tensor *tensor, struct rota_error *err)
+			const struct rota_spec *spec, const void *data, size_t size_bytes,
+			struct rota_error *err)
 {
-	struct rota_value *copy = rota_link_make(link, &tensor->spec, tensor->size_bytes, err);
+	struct rota_value *copy = rota_link_make(link, spec, size_bytes, err);
 
 	if (!copy)
 		return ROTA_RESOURCE_EXHAUSTED;
-	memcpy(copy->tensor.data, tensor->data, tensor->size_bytes);
+	memcpy(copy->tensor.data, data, size_bytes);
 
 	int rc = part_with(link, envelope, copy, err);
 

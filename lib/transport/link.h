@@ -107,7 +107,8 @@ ROTA_COLD int rota_link_fail_claim(int rc, struct rota_error *err);
 int rota_link_give_block(struct rota_link *link, const struct rota_envelope *envelope,
 			 struct rota_value *value, struct rota_error *err);
 int rota_link_lend_copy(struct rota_link *link, const struct rota_envelope *envelope,
-			const struct rota_tensor *tensor, struct rota_error *err);
+			const struct rota_spec *spec, const void *data, size_t size_bytes,
+			struct rota_error *err);
 struct rota_value *rota_link_take_reference(struct rota_link *link, struct rota_value *value,
 					    const struct rota_message *message, unsigned carriage,
 					    struct rota_error *err);
@@ -148,7 +149,24 @@ static ROTA_ALWAYS_INLINE void rota_link_post(struct rota_link *link,
 	}
 }
 
-/* Sends a copy of @tensor, or no tensor if it is NULL. Call rota_outbox_flush() soon after. */
+/* Sends a copy of some bytes, described by @spec. Call rota_outbox_flush() soon after. */
+static ROTA_ALWAYS_INLINE int rota_link_send_bytes(struct rota_link *link,
+						   const struct rota_envelope *envelope,
+						   const struct rota_spec *spec, const void *data,
+						   size_t size_bytes, struct rota_error *err)
+{
+	if (size_bytes > ROTA_INLINE_BYTES)
+		return rota_link_lend_copy(link, envelope, spec, data, size_bytes, err);
+
+	int rc = rota_ring_claim(&link->out);
+
+	if (rota_unlikely(rc))
+		return rota_link_fail_claim(rc, err);
+	rota_link_post(link, envelope, spec, (unsigned)size_bytes, data, size_bytes);
+	return ROTA_OK;
+}
+
+/* Likewise for @tensor, or no tensor if it is NULL. */
 static ROTA_ALWAYS_INLINE int rota_link_send_copy(struct rota_link *link,
 						  const struct rota_envelope *envelope,
 						  const struct rota_tensor *tensor,
@@ -158,16 +176,8 @@ static ROTA_ALWAYS_INLINE int rota_link_send_copy(struct rota_link *link,
 
 	if (!tensor)
 		tensor = &nothing;
-	if (tensor->size_bytes > ROTA_INLINE_BYTES)
-		return rota_link_lend_copy(link, envelope, tensor, err);
-
-	int rc = rota_ring_claim(&link->out);
-
-	if (rota_unlikely(rc))
-		return rota_link_fail_claim(rc, err);
-	rota_link_post(link, envelope, &tensor->spec, (unsigned)tensor->size_bytes, tensor->data,
-		       tensor->size_bytes);
-	return ROTA_OK;
+	return rota_link_send_bytes(link, envelope, &tensor->spec, tensor->data, tensor->size_bytes,
+				    err);
 }
 
 /* Likewise, but a value in the arena is lent, not copied. The caller keeps its reference. */

@@ -30,13 +30,14 @@ enum rota_message_kind {
 	/* Of ranks. The target is the sender's number for a key. */
 	ROTA_MESSAGE_KEYED,
 	ROTA_MESSAGE_DEFINE_KEY, /* with the text that the number stands for from now on */
+	ROTA_MESSAGE_PROBE,	 /* for a deadlock between collectives */
 };
 
 enum rota_message_flag {
 	ROTA_FLAG_DEAD = 1 << 0,
 	ROTA_FLAG_FAILED = 1 << 1, /* any tensor is from rota_link_send_error() */
 	ROTA_FLAG_LAST = 1 << 2,   /* the sender has finished the step, or given up collectives */
-	ROTA_FLAG_REDUCTION_SHIFT = 4,
+	ROTA_FLAG_COLLECTIVE_SHIFT = 3, /* see rota_collective_flags() */
 };
 
 /* One run of a plan. A client reuses a request's number once every worker has ended its step. */
@@ -62,8 +63,12 @@ struct rota_envelope {
 	union {
 		struct rota_step_id step;
 		struct rota_side side;
+		struct {
+			uint64_t route; /* its root, or a digest of its destinations */
+			uint64_t instance;
+		} call; /* a rank's collective */
 	};
-	uint64_t tag; /* the iteration; 0 outside loops */
+	uint64_t tag; /* the iteration, which is 0 outside loops; or a rank's group */
 };
 
 enum rota_carriage {

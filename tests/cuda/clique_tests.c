@@ -59,7 +59,7 @@ static void reduce_everything(struct rota_device *gpu, struct rota_device_clique
 	static const int64_t counts[] = { 0, 1, 20001 };
 
 	for (enum rota_dtype dtype = ROTA_INT8; dtype <= ROTA_FLOAT64; dtype++) {
-		for (unsigned i = 0; gpu->ops->can_reduce(dtype) && i < 3 * ROTA_REDUCTION_END; i++)
+		for (unsigned i = 0; gpu->ops->can_reduce(dtype) && i < 3 * ROTA_MEAN; i++)
 			check_all_reduce(gpu, cliques[i % 2], rank,
 					 &(struct rota_spec){ dtype, 1, { counts[i % 3] } }, i / 3);
 	}

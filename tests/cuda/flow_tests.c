@@ -104,8 +104,8 @@ START_TEST(test_all_reduce_in_a_branch)
 
 	assert_gives(job.model, INPUTS(INTS(3, 4), BOOL(0), BOOL(0)), INTS(3, 4));
 	assert_request_fails(job.model, INPUTS(INTS(3, 4), BOOL(0), BOOL(1)), ROTA_INVALID_ARGUMENT,
-			     "all-reduce has a dead value on worker GPU:0, but the product of "
-			     "int32[2] on worker GPU:1");
+			     "worker GPU:0 has all-reduce (product) of a dead value, but worker "
+			     "GPU:1 has all-reduce (product) of int32[2]");
 	assert_gives(job.model, INPUTS(INTS(3, 4), BOOL(1), BOOL(1)), INTS(10, 17));
 	finish_job(&job);
 }

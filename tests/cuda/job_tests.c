@@ -144,8 +144,8 @@ START_TEST(test_members_that_disagree_fail_one_request)
 	struct rota_tensor empty = ramp(0, 0);
 
 	assert_request_fails(job.model, INPUTS(INTS(1, 2), INTS(1, 2, 3)), ROTA_INVALID_ARGUMENT,
-			     "all-reduce has the sum of int32[2] on worker GPU:0, but the sum of "
-			     "int32[3] on worker GPU:1");
+			     "worker GPU:0 has all-reduce (sum) of int32[2], but worker GPU:1 has "
+			     "all-reduce (sum) of int32[3]");
 	assert_gives(job.model, INPUTS(empty, empty), empty);
 	assert_gives(job.model, INPUTS(INTS(1, 2), INTS(3, 4)), INTS(4, 6));
 	free(empty.data);

@@ -18,7 +18,7 @@ struct trial {
 static long double combine(enum rota_reduction reduction, enum rota_dtype dtype, long double a,
 			   long double b)
 {
-	bool sum = reduction == ROTA_SUM;
+	bool sum = reduction != ROTA_PRODUCT;
 
 	if (isnan(a) || isnan(b))
 		return NAN;
@@ -34,6 +34,16 @@ static long double combine(enum rota_reduction reduction, enum rota_dtype dtype,
 				  : bits_of_integer(a) * bits_of_integer(b));
 }
 
+/* Of @count values, whose sum is @total if they are floats and @exact if they are integers. */
+static long double mean_of(enum rota_dtype dtype, long double total, __int128 exact, unsigned count)
+{
+	const __int128 quotient = exact / count;
+
+	if (!rota_dtype_is_float(dtype))
+		return (long double)quotient;
+	return dtype == ROTA_FLOAT64 ? (double)total / count : (float)total / (float)count;
+}
+
 static void *misaligned_array(size_t size_bytes)
 {
 	struct rota_spec spec = { ROTA_UINT8, 1, { (int64_t)size_bytes } };
@@ -46,6 +56,7 @@ static void check_reduce(rota_reduce_fn *reduce, enum rota_reduction reduction,
 {
 	size_t size_bytes = trial.count * rota_dtype_sizes[dtype];
 	long double expected[2 * ROTA_CHUNK];
+	__int128 exact[2 * ROTA_CHUNK] = { 0 };
 	void *in[MOST_INPUTS];
 	void *out[MOST_OUTPUTS];
 	size_t shared = random_below(trial.in_count);
@@ -60,6 +71,9 @@ static void check_reduce(rota_reduce_fn *reduce, enum rota_reduction reduction,
 
 			set_element(dtype, in[k], i, x);
 			expected[i] = k ? combine(reduction, dtype, expected[i], x) : x;
+			exact[i] += rota_dtype_is_float(dtype) ? 0 : (__int128)x;
+			if (reduction == ROTA_MEAN && k + 1 == trial.in_count)
+				expected[i] = mean_of(dtype, expected[i], exact[i], trial.in_count);
 		}
 	}
 	for (unsigned k = 0; k < trial.out_count; k++)
@@ -86,7 +100,7 @@ START_TEST(reductions_match)
 
 	open_cpu(_i, 1);
 	for (enum rota_dtype dtype = ROTA_INT8; dtype <= ROTA_FLOAT64; dtype++)
-		for (enum rota_reduction op = ROTA_SUM; op <= ROTA_MAX; op++)
+		for (enum rota_reduction op = ROTA_SUM; op <= ROTA_MEAN; op++)
 			for (size_t i = 0; i < ROTA_COUNT(trials); i++)
 				check_reduce(types[dtype].reduce[op], op, dtype, trials[i]);
 }

@@ -182,7 +182,8 @@ static _Noreturn void misuse_after_fork(struct rota_rank *rank, struct rota_key 
 	assert_fails(rota_send(key, &SCALAR(ROTA_INT64, int64_t, 9), NULL, &err),
 		     ROTA_FAILED_PRECONDITION, "before fork()");
 	assert_fails(rota_receive(key, NULL, &delivery, &err), ROTA_FAILED_PRECONDITION, "fork()");
-	assert_fails(rota_all_reduce(rank, &number, &number, 1, ROTA_INT32, ROTA_SUM, &err),
+	assert_fails(rota_all_reduce(rota_rank_group(rank), &number, &number, 1, ROTA_INT32,
+				     ROTA_SUM, &err),
 		     ROTA_FAILED_PRECONDITION, "fork()");
 	assert_fails(rota_rank_abort(rank, ROTA_ABORTED, "x", &err), ROTA_FAILED_PRECONDITION,
 		     "fork()");

@@ -254,7 +254,8 @@ START_TEST(r8_the_first_abort_fails_waiters_and_every_later_call)
 	assert_fails(rota_receive(queued, NULL, &delivery, &err), ROTA_ABORTED, "the first");
 	assert_fails(rota_send(open_key(rank, "new"), &SCALAR(ROTA_INT8, int8_t, 1), NULL, &err),
 		     ROTA_ABORTED, "the first");
-	assert_fails(rota_all_reduce(rank, &number, &number, 1, ROTA_INT32, ROTA_SUM, &err),
+	assert_fails(rota_all_reduce(rota_rank_group(rank), &number, &number, 1, ROTA_INT32,
+				     ROTA_SUM, &err),
 		     ROTA_ABORTED, "the first");
 	receive_into(queued, NULL, &outcome);
 	assert_fails(await_outcome(&outcome, &err), ROTA_ABORTED, "the first");

@@ -130,8 +130,9 @@ static void reduce(void *context, const struct rota_error *failure,
 	(void)context;
 	require(!failure);
 	take_next(delivery);
-	assert_fails(rota_all_reduce(rank, &number, &number, 1, ROTA_INT32, ROTA_SUM, &err),
-		     ROTA_FAILED_PRECONDITION, "in another already");
+	assert_fails(rota_all_reduce(rota_rank_group(rank), &number, &number, 1, ROTA_INT32,
+				     ROTA_SUM, &err),
+		     ROTA_FAILED_PRECONDITION, "in another collective of group 0,1 already");
 	send_number(back, 0);
 }
 
@@ -149,7 +150,8 @@ START_TEST(a_callback_cannot_start_an_all_reduce_inside_another)
 		send_number(key, 0);
 		receive_number(back);
 	}
-	assert_ok(rota_all_reduce(rank, &number, &number, 1, ROTA_INT32, ROTA_SUM, &err));
+	assert_ok(rota_all_reduce(rota_rank_group(rank), &number, &number, 1, ROTA_INT32, ROTA_SUM,
+				  &err));
 	require(number == 2);
 	leave_together(rank);
 }

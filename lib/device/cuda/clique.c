@@ -59,10 +59,8 @@ static const struct {
 };
 
 static const ncclRedOp_t reductions[] = {
-	[ROTA_SUM] = ncclSum,
-	[ROTA_PRODUCT] = ncclProd,
-	[ROTA_MIN] = ncclMin,
-	[ROTA_MAX] = ncclMax,
+	[ROTA_SUM] = ncclSum, [ROTA_PRODUCT] = ncclProd, [ROTA_MIN] = ncclMin,
+	[ROTA_MAX] = ncclMax, [ROTA_MEAN] = ncclAvg,
 };
 
 static int fail(struct rota_error *err, ncclResult_t result, const char *what)

@@ -104,8 +104,8 @@ static const char *all_reduce(const struct bench_call *call)
 	struct member *member = call->context;
 
 	bench_produce(call, call->in);
-	if (rota_all_reduce(member->rank, call->in, call->out, call->count, ROTA_FLOAT32, ROTA_SUM,
-			    &member->err))
+	if (rota_all_reduce(rota_rank_group(member->rank), call->in, call->out, call->count,
+			    ROTA_FLOAT32, ROTA_SUM, &member->err))
 		return member->err.message;
 	return bench_consume_sum(call, call->out);
 }
