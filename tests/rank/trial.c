@@ -155,6 +155,8 @@ void finish_ranks(struct rota_rank *rank)
 	for (int pass = 0; pass < 2; pass++) {
 		meet();
 		(void)rota_rank_enter(rank, NULL);
+		while (rota_endpoint_poll(rank->endpoint, 1, rota_rank_handle))
+			continue; /* probes may be unread */
 		rota_endpoint_settle(rank->endpoint);
 		rota_rank_exit(rank);
 	}
