@@ -1,5 +1,6 @@
 #include "graph/loader.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,7 +38,8 @@ int rota_loader_key(struct rota_loader *loader, const struct rota_item *key, con
 		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
 				 "YAML's merge key, <<, is not supported; write the keys out");
 	/* Between braces, YAML reads a:b as one key with no value. */
-	if (!rc && !rota_item_present(rota_item_next(key)) && strchr(*out, ':'))
+	if (!rc && !rota_item_present(rota_item_next(key)) && isalpha((unsigned char)**out) &&
+	    strchr(*out, ':'))
 		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
 				 "'%.100s' needs a space after its key's ':'", *out);
 	return rc;

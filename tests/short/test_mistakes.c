@@ -176,6 +176,9 @@ static const struct mistake shard_mistakes[] = {
 	  " a: {Neg: {tensor: w, shard: 0}, devices: [CPU:0, CPU:1]}\n b: {Neg: a, device: CPU:1}",
 	  "g.yaml:4: node 'b': one value is needed here, but each device has its own, from its "
 	  "shard of 'w'; combine them with an AllReduce, or choose one with name@0" },
+	{ INPUT_N " a: {tensor: w, shard: 1, devices: [CPU:0, CPU:1, CPU:2]}\n"
+		  " b: {AllReduce: a, devices: [CPU:0, CPU:1]}",
+	  "g.yaml:4: node 'b': one value is needed here, but each device has its own" },
 	{ INPUT_N " w: {init: {i: {tensor: w, shard: 0}}, while: {Less: [i, n]}, next: {i: i}, "
 		  "devices: [CPU:0, CPU:1]}",
 	  "g.yaml:3: node 'w': one value is needed here, but each device has its own, from its "

@@ -34,12 +34,16 @@ static struct rota_device_id device_at(const struct rota_syntax *syntax, struct 
 	return syntax->devices.items[place->first_device + site.rank];
 }
 
-/* Which copy of the term at @index serves @user. Returns whether it is one copy of several. */
+/*
+ * Which copy of the term at @index serves @user. Returns whether that stands in for others, as it
+ * does unless the user's copies take one each.
+ */
 static bool choose_copy(const struct rota_lowering *lowering, uint32_t index, struct rota_site user,
 			struct rota_site *out)
 {
 	const struct rota_syntax *syntax = lowering->syntax;
 	struct rota_place place = rota_lower_place(lowering, index);
+	const struct rota_place *users = &syntax->places.items[user.place];
 	struct rota_device_id device = device_at(syntax, user);
 
 	*out = (struct rota_site){ rota_term(syntax, index)->setting.place, 0 };
@@ -53,7 +57,7 @@ static bool choose_copy(const struct rota_lowering *lowering, uint32_t index, st
 		if (!memcmp(&syntax->devices.items[place.first_device + i], &device,
 			    sizeof(device))) {
 			out->rank = i;
-			return !syntax->places.items[user.place].replicated;
+			return !users->replicated || users->device_count < place.device_count;
 		}
 	}
 	return true;
