@@ -162,10 +162,10 @@ static void add_workers_of(struct workers *workers, const struct rota_graph *gra
 static int configure(struct rota_graph *graph, const struct workers *workers,
 		     struct rota_error *err)
 {
-	rota_device_list devices = { 0 };
+	rota_device_list devices = { .items = calloc(workers->count + 1, sizeof(*devices.items)) };
 	int rc;
 
-	if (!rota_array_reserve(&devices, workers->count + 1))
+	if (!devices.items)
 		return rota_fail_memory(err);
 	devices.items[devices.count++] = rota_device_on_host(&rota_this_host, ROTA_SYSTEM_TYPE, 0);
 	for (size_t i = 0; i < workers->count; i++)
