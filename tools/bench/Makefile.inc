@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += tools/bench/libserve.la
 tools_bench_libserve_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize -falign-loops=32
 tools_bench_libserve_la_SOURCES = \
+	tools/bench/collective_work.c tools/bench/collective_work.h \
 	tools/bench/serve.c tools/bench/serve.h \
 	tools/bench/touch.c tools/bench/touch.h
 
@@ -23,9 +24,13 @@ tools_bench_libbench_la_SOURCES = \
 	tools/bench/rows/graphs.c \
 	tools/bench/rows/idle.c \
 	tools/bench/rows/priority.c \
-	tools/bench/rows/ranks.c \
+	tools/bench/rows/collectives.c \
+	tools/bench/rows/messages.c \
+	tools/bench/rows/pair.c tools/bench/rows/pair.h \
 	tools/bench/rows/session.c tools/bench/rows/session.h \
-	tools/bench/rows/shapes.c tools/bench/rows/shapes.h
+	tools/bench/rows/shapes.c tools/bench/rows/shapes.h \
+	tools/bench/sweep/data.c tools/bench/sweep/flags.c tools/bench/sweep/run.c \
+	tools/bench/sweep/sweep.h tools/bench/sweep/table.c
 
 pkglibexec_PROGRAMS =
 dist_pkglibexec_SCRIPTS = tools/bench/peers/peer_ray.py tools/bench/peers/peer_tensorflow.py

@@ -72,7 +72,8 @@ struct bench {
 };
 
 /* The families in rows/. Each ends with an entry that has no name. */
-extern const struct bench bench_rank_rows[];
+extern const struct bench bench_message_rows[];
+extern const struct bench bench_collective_rows[];
 extern const struct bench bench_graph_rows[];
 extern const struct bench bench_priority_rows[];
 extern const struct bench bench_idle_rows[];

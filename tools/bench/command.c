@@ -7,14 +7,13 @@
 #include "tools/bench/harness.h"
 #include "tools/bench/process.h"
 #include "tools/bench/report.h"
+#include "tools/bench/sweep/sweep.h"
 #include "tools/command.h"
 #include "tools/count.h"
 
 static const struct bench *const families[] = {
-	bench_rank_rows,
-	bench_graph_rows,
-	bench_priority_rows,
-	bench_idle_rows,
+	bench_message_rows,  bench_collective_rows, bench_graph_rows,
+	bench_priority_rows, bench_idle_rows,
 };
 
 static const size_t default_sizes[] = { 8, 256, 4 << 10, 16 << 10, 256 << 10, 1 << 20, 16 << 20 };
@@ -28,6 +27,7 @@ struct run {
 	bool no_peers;
 	bool help;
 	struct bench_absences absences;
+	struct bench_sweep sweep;
 };
 
 /* The benchmarks of all families, in order; NULL past the last. */
@@ -44,12 +44,21 @@ static void print_help(void)
 {
 	const struct bench *bench;
 
-	fputs("Usage: rota bench [NAME]... [--bytes N]... [--no-peers] [--json]\n\n"
+	fputs("Usage: rota bench [NAME]... [--bytes N]... [--no-peers] [--json]\n"
+	      "       rota bench COLLECTIVE... [nccl-tests' flags] [--json]\n\n"
 	      "Times rota on two CPUs, beside the machine's floor and the peers that are "
 	      "installed.\n\n"
 	      "  --bytes N   A size for messages and collectives, in place of the usual seven\n"
 	      "  --no-peers  Leave out MPI, oneTBB, Ray and TensorFlow\n"
 	      "  --json      Print one object a line\n\n"
+	      "With any of these, it times rota alone on CPU ranks, in nccl-tests' columns:\n\n"
+	      "  -b, -e SIZE     The least and the most bytes, such as 8 or 128M [32M]\n"
+	      "  -i SIZE, -f N   The step between sizes [1M], or their factor\n"
+	      "  -g N, -t N      Their product is the number of ranks [2]\n"
+	      "  -d TYPE, -o OP  Such as half and max, or all [float, sum]\n"
+	      "  -r ROOT         Or all [0]\n"
+	      "  -n N, -w N      Calls to time [20], and to warm up with [1]\n"
+	      "  -c 0            Do not check the answers\n\n"
 	      "Names:",
 	      stdout);
 	for (size_t i = 0; (bench = nth_bench(i)); i++)
@@ -102,18 +111,21 @@ static int add_size(struct run *run, const char *text)
 static int parse_arguments(struct run *run, int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "bytes", required_argument, NULL, 'b' },
-		{ "no-peers", no_argument, NULL, 'n' },
+		{ "bytes", required_argument, NULL, 'B' },
+		{ "no-peers", no_argument, NULL, 'N' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
+		BENCH_SWEEP_OPTIONS,
 		{ 0 },
 	};
 	int option;
 
-	while ((option = rota_command_option(argc, argv, "h", options)) != -1) {
-		if (option == '?' || (option == 'b' && add_size(run, optarg)))
+	while ((option = rota_command_option(argc, argv, "h" BENCH_SWEEP_LETTERS, options)) != -1) {
+		if (option == '?' || (option == 'B' && add_size(run, optarg)) ||
+		    (strchr(BENCH_SWEEP_LETTERS, option) &&
+		     bench_sweep_set(&run->sweep, option, optarg)))
 			return ROTA_EXIT_USAGE;
-		run->no_peers |= option == 'n';
+		run->no_peers |= option == 'N';
 		run->json |= option == 'j';
 		run->help |= option == 'h';
 	}
@@ -122,6 +134,11 @@ static int parse_arguments(struct run *run, int argc, char **argv)
 	for (size_t i = 0; i < run->name_count; i++)
 		if (check_name(run->names[i]))
 			return ROTA_EXIT_USAGE;
+	run->sweep.json = run->json;
+	if (run->sweep.wanted && run->size_count)
+		return rota_command_misuse("with nccl-tests' flags, give the sizes with -b and -e");
+	if (run->sweep.wanted)
+		return bench_sweep_choose(&run->sweep, run->names, run->name_count);
 	if (run->size_count == 0) {
 		memcpy(run->sizes, default_sizes, sizeof(default_sizes));
 		run->size_count = ROTA_COUNT(default_sizes);
@@ -203,13 +220,13 @@ static int time_all(struct run *run)
 
 int rota_bench_main(int argc, char **argv)
 {
-	struct run run = { 0 };
+	struct run run = { .sweep = bench_sweep_defaults() };
 	int status = parse_arguments(&run, argc, argv);
 
 	if (status)
 		return status;
 	if (!run.help)
-		return time_all(&run);
+		return run.sweep.wanted ? bench_sweep_run(&run.sweep) : time_all(&run);
 	print_help();
 	return ROTA_EXIT_OK;
 }

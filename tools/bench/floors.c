@@ -2,7 +2,6 @@
 
 #include <linux/futex.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -67,20 +66,6 @@ static const char *touch(const struct bench_call *call)
 	return bench_consume(call, call->in, bench_stamp(call, call->side));
 }
 
-static const char *local_sum(const struct bench_call *call)
-{
-	float *total = call->context;
-
-	if (call->stride == 1) {
-		memset(call->out, 0, call->count * sizeof(float));
-		*total = 0;
-	}
-	bench_produce(call, call->in);
-	bench_add(call->out, call->in, call->count);
-	*total += bench_stamp(call, call->side);
-	return bench_consume(call, call->out, *total);
-}
-
 /* Side 1 takes the first CPU, as rota's first worker does. */
 static int serve_pinned(struct bench_server *server)
 {
@@ -117,9 +102,9 @@ int bench_serve_touch(void)
 	return serve_pinned(&(struct bench_server){ .work = touch });
 }
 
-int bench_serve_local_sum(void)
+int bench_serve_on_both(bench_work *work)
 {
 	float total = 0;
 
-	return bench_serve_pair(serve_pinned, local_sum, &total);
+	return bench_serve_pair(serve_pinned, work, &total);
 }

@@ -2,6 +2,8 @@
 #ifndef ROTA_BENCH_FLOORS_H
 #define ROTA_BENCH_FLOORS_H
 
+#include "tools/bench/serve.h"
+
 /* A round trip through one array of cache lines for each direction: the least a queue can cost. */
 int bench_serve_ring(void);
 
@@ -11,7 +13,7 @@ int bench_serve_futex(void);
 /* Writing a buffer and reading it back, with no peer. */
 int bench_serve_touch(void);
 
-/* A reduction's touches and one addition, on both CPUs at once, with no exchange. */
-int bench_serve_local_sum(void);
+/* Does @work on both CPUs at once, with no exchange. Its context is a float. */
+int bench_serve_on_both(bench_work *work);
 
 #endif

@@ -91,7 +91,7 @@ static struct bench_schedule schedule_for(const struct bench *bench, size_t byte
 	struct bench_schedule schedule = bench->schedule;
 	double per_call = bench->rota.units_per_call, calls, samples;
 
-	if (!schedule.shrinks)
+	if (!schedule.shrinks || !bytes)
 		return schedule;
 	calls = floor(fmin(schedule.units_per_sample, SAMPLE_BYTES / (double)bytes) / per_call);
 	schedule.units_per_sample = fmax(calls, 1) * per_call;

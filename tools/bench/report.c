@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#define COLUMNS "%-12s %7s %9s %9s  %-13s %9s %-9s %9s %-12s %7s %8s  %-6s  %s\n"
+#define COLUMNS "%-16s %7s %9s %9s  %-13s %9s %-9s %9s %-12s %7s %8s  %-6s  %s\n"
 
 struct cell {
 	char text[32];

@@ -13,7 +13,7 @@
 enum {
 	FLOATS_PER_LINE = 16,
 	/* Buffers that lie a large power of two apart evict each other from some CPUs' caches. */
-	BUFFER_SPACING_BYTES = BENCH_MAX_BYTES + 21 * 4096,
+	BUFFER_SPACING_BYTES = 2 * BENCH_MAX_BYTES + 21 * 4096,
 };
 
 void bench_pair_init(struct bench_pair *pair)

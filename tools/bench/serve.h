@@ -31,7 +31,7 @@ struct bench_batch {
 /* What one call works on. */
 struct bench_call {
 	void *context;
-	float *in, *out;   /* private to the process */
+	float *in, *out;   /* private to the process; each has room for two blocks */
 	size_t count;	   /* floats in the batch's bytes */
 	size_t stride;	   /* between touched floats: a cache line, or 1 in a batch's first call */
 	uint32_t sequence; /* counts calls, and is the same on both sides */

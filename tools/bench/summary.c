@@ -15,7 +15,7 @@ static int by_value(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static void find_percentiles(double *values, size_t count, double out[BENCH_PERCENTILES])
+void bench_find_percentiles(double *values, size_t count, double out[BENCH_PERCENTILES])
 {
 	qsort(values, count, sizeof(*values), by_value);
 	out[BENCH_P50] = values[count / 2];
@@ -30,9 +30,9 @@ static struct bench_figure digest(const struct bench_samples *samples,
 	if (!times->name)
 		return figure;
 	for (unsigned i = 0; i < samples->rounds; i++)
-		find_percentiles(times->ns + i * samples->per_round, samples->per_round,
-				 out->ns[i]);
-	find_percentiles(times->ns, samples->rounds * samples->per_round, figure.ns);
+		bench_find_percentiles(times->ns + i * samples->per_round, samples->per_round,
+				       out->ns[i]);
+	bench_find_percentiles(times->ns, samples->rounds * samples->per_round, figure.ns);
 	return figure;
 }
 
@@ -46,7 +46,7 @@ static double share_of(const struct bench_limit *limit, unsigned rounds, const s
 	for (unsigned i = 0; i < rounds; i++)
 		ratios[i] = rota->ns[i][at] / (limit->floors * floor->ns[i][at] +
 					       limit->peers * peer->ns[i][at] + limit->ns);
-	find_percentiles(ratios, rounds, percentiles);
+	bench_find_percentiles(ratios, rounds, percentiles);
 	return percentiles[BENCH_P50];
 }
 

@@ -40,6 +40,9 @@ struct bench_row {
 	enum bench_verdict verdict;
 };
 
+/* Sorts the values. */
+void bench_find_percentiles(double *values, size_t count, double out[BENCH_PERCENTILES]);
+
 /* Reorders the samples. */
 void bench_summarise(const struct bench *bench, size_t bytes, const struct bench_samples *samples,
 		     struct bench_row *out);

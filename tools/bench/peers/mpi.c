@@ -2,7 +2,7 @@
 #include <mpi.h>
 #include <string.h>
 
-#include "base/compiler.h"
+#include "tools/bench/collective_work.h"
 #include "tools/bench/touch.h"
 
 /* MPI's default error handler ends the job, so no call here returns a failure. */
@@ -25,27 +25,54 @@ static const char *round_trip(const struct bench_call *call)
 	return problem;
 }
 
-static const char *all_reduce(const struct bench_call *call)
+static enum rota_collective_kind chosen_kind;
+
+static const char *exchange(const struct bench_call *call, enum rota_collective_kind kind)
 {
-	bench_produce(call, call->in);
-	MPI_Allreduce(call->in, call->out, (int)call->count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
-	return bench_consume_sum(call, call->out);
+	const int count = (int)call->count, other = !call->side;
+	MPI_Comm all = MPI_COMM_WORLD;
+
+	switch (kind) {
+	case ROTA_ALL_REDUCE:
+		MPI_Allreduce(call->in, call->out, count, MPI_FLOAT, MPI_SUM, all);
+		break;
+	case ROTA_REDUCE:
+		MPI_Reduce(call->in, call->out, count, MPI_FLOAT, MPI_SUM, 0, all);
+		break;
+	case ROTA_REDUCE_SCATTER:
+		MPI_Reduce_scatter_block(call->in, call->out, count, MPI_FLOAT, MPI_SUM, all);
+		break;
+	case ROTA_BROADCAST:
+		MPI_Bcast(call->in, count, MPI_FLOAT, 0, all);
+		break;
+	case ROTA_ALL_GATHER:
+		MPI_Allgather(call->in, count, MPI_FLOAT, call->out, count, MPI_FLOAT, all);
+		break;
+	case ROTA_ALL_TO_ALL:
+		MPI_Alltoall(call->in, count, MPI_FLOAT, call->out, count, MPI_FLOAT, all);
+		break;
+	case ROTA_PERMUTE:
+		MPI_Sendrecv(call->in, count, MPI_FLOAT, other, 0, call->out, count, MPI_FLOAT,
+			     other, 0, all, MPI_STATUS_IGNORE);
+		break;
+	case ROTA_BARRIER:
+		MPI_Barrier(all);
+		break;
+	}
+	return NULL;
+}
+
+static const char *collective(const struct bench_call *call)
+{
+	return bench_collective(call, chosen_kind, exchange);
 }
 
 static bench_work *find_work(const char *name)
 {
-	static const struct {
-		const char *name;
-		bench_work *work;
-	} works[] = {
-		{ "round_trip", round_trip },
-		{ "all_reduce", all_reduce },
-	};
-
-	for (size_t i = 0; i < ROTA_COUNT(works); i++)
-		if (strcmp(works[i].name, name) == 0)
-			return works[i].work;
-	return NULL;
+	for (chosen_kind = 0; chosen_kind <= ROTA_BARRIER; chosen_kind++)
+		if (strcmp(bench_collective_names[chosen_kind], name) == 0)
+			return collective;
+	return strcmp(name, "round_trip") == 0 ? round_trip : NULL;
 }
 
 /* MPI's own waits spin, so between batches rank 1 sleeps on a semaphore in a shared window. */
