@@ -6,6 +6,7 @@
 
 #include <rota/rota.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/spec.h"
@@ -17,14 +18,20 @@
 
 static const char usage[] =
 	"Usage: rota run GRAPH [--input NAME=JSON|@FILE.npy]... [--repeat N] [--cpu]\n"
-	"                [--workers N]\n\n"
+	"                [--workers N] [--stuck-limit SECONDS]\n\n"
 	"Starts a pinned worker for each device that GRAPH names, runs the graph, and prints its\n"
 	"outputs as one JSON object. Each value from an Emit comes first, on a line of its own.\n\n"
 	"  --input NAME=JSON       An input, as a number or nested lists: 'x=[[1, 2]]'\n"
 	"  --input NAME=@FILE.npy  An input from a NumPy file of the input's type\n"
 	"  --repeat N              Run N times, one after another, and print the last outputs\n"
 	"  --cpu                   Run GPU:n as CPU:n\n"
-	"  --workers N             Use N in place of the graph's own 'workers'\n";
+	"  --workers N             Use N in place of the graph's own 'workers'\n"
+	"  --stuck-limit SECONDS   Fail if a worker is stopped, or in one kernel, for this long\n"
+	"                          (default 60)\n";
+
+enum {
+	SECONDS_IN_A_YEAR = 365 * 24 * 3600
+};
 
 struct input {
 	const char *name;
@@ -37,6 +44,7 @@ struct run_options {
 	unsigned input_count;
 	uint64_t repeat;
 	uint64_t workers;
+	uint64_t stuck_limit_seconds;
 	bool cpu;
 	bool help;
 };
@@ -75,6 +83,7 @@ static int parse_options(int argc, char **argv, struct run_options *options)
 		{ "input", required_argument, NULL, 'i' },
 		{ "repeat", required_argument, NULL, 'r' },
 		{ "workers", required_argument, NULL, 'w' },
+		{ "stuck-limit", required_argument, NULL, 's' },
 		{ "cpu", no_argument, NULL, 'c' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
@@ -90,6 +99,9 @@ static int parse_options(int argc, char **argv, struct run_options *options)
 		else if (option == 'w')
 			status = rota_command_count("--workers", optarg, ROTA_MAX_DEVICES,
 						    &options->workers);
+		else if (option == 's')
+			status = rota_command_count("--stuck-limit", optarg, SECONDS_IN_A_YEAR,
+						    &options->stuck_limit_seconds);
 		else if (option == 'c')
 			options->cpu = true;
 		else if (option == 'h')
@@ -272,6 +284,8 @@ static int start_job(const struct run_options *options, struct rota_job **out)
 		.graphs = (const struct rota_graph *[]){ graph },
 		.graph_count = 1,
 		.cpu = options->cpu,
+		.max_restarts = ROTA_NO_RESTARTS, /* its one request would have failed */
+		.stuck_limit_ns = (int64_t)options->stuck_limit_seconds * ROTA_SECOND,
 	};
 	int rc = rota_job_start(&job_options, out, &err);
 

@@ -1,2 +1,5 @@
-libcore_la_SOURCES += lib/client/client.c lib/client/client.h lib/client/request.c \
+libcore_la_SOURCES += \
+	lib/client/client.c lib/client/client.h \
+	lib/client/readiness.c \
+	lib/client/request.c \
 	lib/client/results.c

@@ -27,13 +27,13 @@ static int bind_model(struct rota_client *client, unsigned number, struct rota_e
 	struct rota_port *next = calloc(
 		plan->inputs.count + plan->outputs.count + plan->streams.count + 1, sizeof(*next));
 
-	*model = (struct rota_model){ client, plan, (uint16_t)number, .ports = next };
+	*model = (struct rota_model){ client, plan, (uint16_t)number, ROTA_NO_ERA, .ports = next };
 	model->links = calloc(plan->partitions.count, sizeof(struct rota_link *));
 	if (!model->links || !next)
 		return rota_fail_memory(err);
 	for (uint32_t i = 0; i < plan->partitions.count; i++)
-		model->links[i] = endpoint->by_seat[rota_board_find(endpoint->board,
-								    rota_plan_device(plan, i))];
+		rota_device_set_add(&model->workers,
+				    rota_board_find(endpoint->board, rota_plan_device(plan, i)));
 	signature->name = rota_plan_text(plan, plan->name);
 	signature->inputs = add_ports(plan, plan->inputs, &next);
 	signature->outputs = add_ports(plan, plan->outputs, &next);
@@ -48,16 +48,20 @@ static int bind_model(struct rota_client *client, unsigned number, struct rota_e
 
 int rota_client_open(const char *job, struct rota_client **out, struct rota_error *err)
 {
-	static const struct rota_endpoint_events no_events;
 	struct rota_client *client = calloc(1, sizeof(*client));
 	struct rota_endpoint_config config = {
 		.seat = ROTA_ANY_SEAT,
 		.reactor = ROTA_REACTOR_EPOLL, /* the client may pass from thread to thread */
 		.deadline_ns = ROTA_NEVER,
-		.events = &no_events,
+		.events = &rota_client_events,
 		.context = client,
 	};
-	int rc = client ? rota_control_connect(job, &config.socket, err) : rota_fail_memory(err);
+
+	if (!client)
+		return rota_fail_memory(err);
+	client->links_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+
+	int rc = rota_control_connect(job, &config.socket, err);
 
 	if (!rc)
 		rc = rota_endpoint_open(&config, &client->endpoint, err);

@@ -10,7 +10,9 @@ struct rota_model {
 	struct rota_client *client;
 	const struct rota_plan *plan;
 	uint16_t number;
-	struct rota_link **links; /* by partition */
+	uint32_t era;
+	struct rota_link **links; /* by partition; for this era only */
+	struct rota_device_set workers;
 	struct rota_port *ports;
 	struct rota_signature signature;
 };
@@ -32,6 +34,8 @@ struct rota_request {
 	struct rota_step_id id;
 	int priority;
 	int64_t time_limit_ns;
+	int64_t give_up_ns; /* on workers that have not answered */
+	struct rota_device_set unanswered;
 	struct rota_value_queue emitted;
 	size_t emitted_count;
 	size_t emitted_bytes;
@@ -49,11 +53,19 @@ struct rota_client {
 	unsigned most_inputs; /* of any model, so that any request can serve any of them */
 	unsigned most_outputs;
 	int64_t looked_ns; /* when polling last asked the kernel for news */
+	pthread_mutex_t
+		links_lock; /* held to change a model's links, or use them from any thread */
 	struct rota_model models[ROTA_MAX_GRAPHS];
 };
 
+/* For the endpoint, whose context is the client. */
+extern const struct rota_endpoint_events rota_client_events;
+
 /* Takes in what the workers have sent, and says whether there was anything. */
 bool rota_client_receive(struct rota_client *client);
+
+/* Ends a request that is running, without waiting for its workers. An earlier error stands. */
+void rota_request_give_up(struct rota_request *request, const struct rota_error *cause);
 
 /* Drops its outputs and emitted values. */
 void rota_request_clear_results(struct rota_request *request);

@@ -5,6 +5,9 @@
 #include "base/spec.h"
 #include "client/client.h"
 
+/* Workers keep a time limit themselves. One that has not said so by then is the one to blame. */
+#define TIME_TO_ANSWER_NS (2 * ROTA_MS)
+
 static int add_request(struct rota_client *client, struct rota_error *err)
 {
 	const struct rota_endpoint *endpoint = client->endpoint;
@@ -26,8 +29,7 @@ static int add_request(struct rota_client *client, struct rota_error *err)
 	request->inputs = (void *)(request + 1);
 	request->outputs = request->inputs + client->most_inputs;
 	request->uncredited = (void *)(request->inputs + value_count);
-	request->id = (struct rota_step_id){ .incarnation = endpoint->self.incarnation,
-					     .seat = (uint16_t)endpoint->self.seat,
+	request->id = (struct rota_step_id){ .seat = (uint16_t)endpoint->self.seat,
 					     .request = (uint16_t)(client->requests.count - 1) };
 	client->spare_requests = request;
 	return ROTA_OK;
@@ -173,17 +175,18 @@ void rota_request_cancel(struct rota_request *request)
 	if (rota_endpoint_is_inherited(model->client->endpoint) ||
 	    (atomic_fetch_or(cancellation_word(request), bit) & bit))
 		return;
-	for (size_t i = 0; i < model->plan->partitions.count; i++)
+	pthread_mutex_lock(&model->client->links_lock);
+	for (size_t i = 0; model->era != ROTA_NO_ERA && i < model->plan->partitions.count; i++)
 		rota_link_nudge(model->links[i]);
+	pthread_mutex_unlock(&model->client->links_lock);
 }
 
 /* An urgency goes to every worker, and first, so that each knows it before it runs a node. */
 static int send_starts(const struct rota_request *request, struct rota_envelope *envelope,
-		       struct rota_error *err)
+		       int64_t deadline_ns, struct rota_error *err)
 {
 	const struct rota_model *model = request->model;
-	struct rota_urgency urgency = { request->priority,
-					rota_deadline_after(request->time_limit_ns) };
+	struct rota_urgency urgency = { request->priority, deadline_ns };
 	bool urgent = urgency.priority || urgency.deadline_ns != ROTA_NEVER;
 	int rc = ROTA_OK;
 
@@ -201,12 +204,13 @@ static int send_starts(const struct rota_request *request, struct rota_envelope 
 	return rc;
 }
 
-static int send_step(const struct rota_request *request, struct rota_error *err)
+static int send_step(const struct rota_request *request, int64_t deadline_ns,
+		     struct rota_error *err)
 {
 	const struct rota_model *model = request->model;
 	const struct rota_plan_feed *feeds = rota_plan_items(model->plan, model->plan->feeds);
 	struct rota_envelope envelope = { .plan = model->number, .step = request->id };
-	int rc = send_starts(request, &envelope, err);
+	int rc = send_starts(request, &envelope, deadline_ns, err);
 
 	envelope.kind = ROTA_MESSAGE_EDGE;
 	for (size_t i = 0; !rc && i < model->plan->feeds.count; i++) {
@@ -219,7 +223,7 @@ static int send_step(const struct rota_request *request, struct rota_error *err)
 
 int rota_request_submit(struct rota_request *request, struct rota_error *err)
 {
-	const struct rota_model *model = request->model;
+	struct rota_model *model = request->model;
 	struct rota_endpoint *endpoint = model->client->endpoint;
 	struct rota_error failure;
 	int rc = check_not_running(request, err);
@@ -228,19 +232,28 @@ int rota_request_submit(struct rota_request *request, struct rota_error *err)
 		if (!request->inputs[i])
 			rc = rota_fail(err, ROTA_FAILED_PRECONDITION, "input '%s' has not been set",
 				       model->signature.inputs[i].name);
+	if (!rc && rota_unlikely(model->era == ROTA_NO_ERA))
+		rc = rota_model_check_ready(model, err);
 	if (rc)
 		return rc;
+
+	const int64_t deadline_ns = rota_deadline_after(request->time_limit_ns);
+
 	/* Written only when it must be: the workers keep this line in their caches. */
 	if (rota_seat_cancelled(endpoint->seat, request->id.request))
 		atomic_fetch_and(cancellation_word(request), ~cancellation_bit(request));
 	request->id.sequence = ++model->client->steps_begun;
+	request->id.incarnation = rota_step_incarnation(endpoint->self.incarnation, model->era);
 	/* Half a step cannot be taken back, so the client is then of no more use. */
-	if (rota_unlikely(send_step(request, &failure)))
+	if (rota_unlikely(send_step(request, deadline_ns, &failure)))
 		rota_endpoint_fail(endpoint, &failure);
 	/* All this while the messages are on their way. */
 	rota_request_clear_results(request);
 	request->state = ROTA_REQUEST_RUNNING;
 	request->workers_left = (uint32_t)model->plan->partitions.count;
+	request->unanswered = model->workers;
+	request->give_up_ns =
+		ROTA_LESSER(deadline_ns, ROTA_NEVER - TIME_TO_ANSWER_NS) + TIME_TO_ANSWER_NS;
 	rota_outbox_flush(&endpoint->outbox);
 	return rota_endpoint_check(endpoint, err);
 }

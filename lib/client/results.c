@@ -1,4 +1,6 @@
 /* Taking in what workers send: outputs, emitted values and outcomes. */
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "base/spec.h"
 #include "client/client.h"
@@ -7,7 +9,8 @@
 #define LOOK_EVERY_NS (50 * ROTA_MS)
 
 enum {
-	MESSAGES_PER_POLL = 64
+	MESSAGES_PER_POLL = 64,
+	MOST_WORKERS_NAMED = 4,
 };
 
 void rota_request_clear_results(struct rota_request *request)
@@ -69,6 +72,14 @@ static void finish(struct rota_request *request)
 		rota_error_set(&request->error, ROTA_CANCELLED, "the request was cancelled");
 }
 
+void rota_request_give_up(struct rota_request *request, const struct rota_error *cause)
+{
+	if (!request->error.code)
+		(void)rota_fail_as(&request->error, cause);
+	request->workers_left = 0;
+	finish(request);
+}
+
 static struct rota_request *request_for(const struct rota_client *client, struct rota_step_id id)
 {
 	struct rota_request *request =
@@ -81,8 +92,9 @@ static struct rota_request *request_for(const struct rota_client *client, struct
 static ROTA_ALWAYS_INLINE int handle_message(void *context, struct rota_link *from,
 					     struct rota_value *value, struct rota_error *err)
 {
+	const struct rota_client *client = context;
 	const struct rota_envelope *envelope = &value->envelope;
-	struct rota_request *request = request_for(context, envelope->step);
+	struct rota_request *request = request_for(client, envelope->step);
 	const struct rota_signature *signature = request ? &request->model->signature : NULL;
 	bool last = envelope->flags & ROTA_FLAG_LAST;
 
@@ -97,10 +109,17 @@ static ROTA_ALWAYS_INLINE int handle_message(void *context, struct rota_link *fr
 		note_report(request, value);
 		rota_value_drop(value);
 	} else {
+		const bool given_up = !request && envelope->step.sequence <= client->steps_begun;
+
 		rota_value_drop(value);
-		return rota_fail(err, ROTA_INTERNAL, "a message does not fit any request");
+		return given_up ? ROTA_OK
+				: rota_fail(err, ROTA_INTERNAL,
+					    "a message does not fit any request");
 	}
-	if (last && --request->workers_left == 0)
+	if (!last)
+		return ROTA_OK;
+	rota_device_set_remove(&request->unanswered, from->peer.seat);
+	if (--request->workers_left == 0)
 		finish(request);
 	return ROTA_OK;
 }
@@ -134,18 +153,48 @@ static bool has_too_much_unread(const struct rota_request *request)
 	       request->emitted_bytes >= (size_t)ROTA_MAX_UNREAD_EMISSION_GIB << 30;
 }
 
-/* An answer that came before the job failed still counts. */
+/* An answer that has come by now still counts. */
+static bool is_still_running(struct rota_request *request)
+{
+	while (request->state == ROTA_REQUEST_RUNNING &&
+	       rota_client_receive(request->model->client))
+		continue;
+	return request->state == ROTA_REQUEST_RUNNING;
+}
+
 static ROTA_COLD void fail_with_endpoint(struct rota_request *request)
 {
-	struct rota_client *client = request->model->client;
+	if (is_still_running(request))
+		rota_request_give_up(request, &request->model->client->endpoint->failure);
+}
 
-	while (rota_client_receive(client) && request->state == ROTA_REQUEST_RUNNING)
-		continue;
-	if (request->state != ROTA_REQUEST_RUNNING)
+static void name_unanswered(const struct rota_request *request, struct rota_error *err)
+{
+	const struct rota_board *board = request->model->client->endpoint->board;
+	char *end = err->message + strlen(err->message);
+	unsigned named = 0;
+
+	for (uint32_t seat = 0; seat < board->device_count && named < MOST_WORKERS_NAMED; seat++)
+		if (rota_device_set_has(&request->unanswered, seat))
+			end = stpcpy(stpcpy(end, named++ ? ", " : " "),
+				     rota_seat_text(board, seat).text);
+	if (request->workers_left > named)
+		sprintf(end, " and %u more", request->workers_left - named);
+}
+
+/* The workers that are late end the step by themselves, when they next look at the time. */
+static ROTA_COLD void fail_if_overdue(struct rota_request *request)
+{
+	struct rota_error overdue;
+
+	if (rota_now_ns() < request->give_up_ns || !is_still_running(request))
 		return;
-	request->state = ROTA_REQUEST_FINISHED;
-	if (!request->error.code)
-		(void)rota_fail_as(&request->error, &client->endpoint->failure);
+	rota_error_set(&overdue, ROTA_DEADLINE_EXCEEDED,
+		       "the request's deadline has passed, with no answer from");
+	name_unanswered(request, &overdue);
+	if (request->error.code == ROTA_DEADLINE_EXCEEDED)
+		request->error.code = ROTA_OK;
+	rota_request_give_up(request, &overdue);
 }
 
 /* One look for news of a running request. Says whether there was any, of any request. */
@@ -160,6 +209,8 @@ static ROTA_ALWAYS_INLINE bool look(struct rota_request *request)
 	rota_store_tidy(&client->endpoint->store);
 	if (rota_unlikely(request->owes_credit) && !has_too_much_unread(request))
 		grant_credit(request);
+	if (rota_unlikely(request->give_up_ns != ROTA_NEVER))
+		fail_if_overdue(request);
 	return rota_endpoint_poll(client->endpoint, MESSAGES_PER_POLL, handle_message);
 }
 
@@ -167,7 +218,8 @@ bool rota_request_poll(struct rota_request *request)
 {
 	struct rota_client *client = request->model->client;
 
-	if (request->state == ROTA_REQUEST_RUNNING && !look(request)) {
+	if (request->state == ROTA_REQUEST_RUNNING && !look(request) &&
+	    request->state == ROTA_REQUEST_RUNNING) {
 		int64_t now_ns = rota_now_ns();
 
 		if (!client->looked_ns)
@@ -194,10 +246,24 @@ static ROTA_COLD int fail_timeout(int64_t timeout_ns, struct rota_error *err)
 			 (double)timeout_ns / ROTA_MS);
 }
 
+/* A wait that ends at the request's own limit goes round once more, for look() to give up. */
+static ROTA_ALWAYS_INLINE bool go_on(const struct rota_request *request, struct rota_wait *wait,
+				     bool progressed)
+{
+	return rota_endpoint_go_on(request->model->client->endpoint, wait, progressed) ||
+	       wait->deadline_ns == request->give_up_ns;
+}
+
+static struct rota_wait begin_wait(const struct rota_request *request, int64_t timeout_ns)
+{
+	const int64_t deadline_ns = rota_deadline_after(timeout_ns);
+
+	return ROTA_WAIT_UNTIL(ROTA_LESSER(deadline_ns, request->give_up_ns));
+}
+
 int rota_request_wait(struct rota_request *request, int64_t timeout_ns, struct rota_error *err)
 {
-	struct rota_endpoint *endpoint = request->model->client->endpoint;
-	struct rota_wait wait = ROTA_WAIT_UNTIL(rota_deadline_after(timeout_ns));
+	struct rota_wait wait = begin_wait(request, timeout_ns);
 
 	while (request->state == ROTA_REQUEST_RUNNING) {
 		if (rota_unlikely(request->owes_credit) && has_too_much_unread(request))
@@ -208,8 +274,7 @@ int rota_request_wait(struct rota_request *request, int64_t timeout_ns, struct r
 
 		bool progressed = look(request);
 
-		if (request->state == ROTA_REQUEST_RUNNING &&
-		    !rota_endpoint_go_on(endpoint, &wait, progressed))
+		if (request->state == ROTA_REQUEST_RUNNING && !go_on(request, &wait, progressed))
 			return fail_timeout(timeout_ns, err);
 	}
 	return outcome_of(request, err);
@@ -218,15 +283,14 @@ int rota_request_wait(struct rota_request *request, int64_t timeout_ns, struct r
 int rota_request_next(struct rota_request *request, int64_t timeout_ns, struct rota_emission *out,
 		      struct rota_error *err)
 {
-	struct rota_endpoint *endpoint = request->model->client->endpoint;
-	struct rota_wait wait = ROTA_WAIT_UNTIL(rota_deadline_after(timeout_ns));
+	struct rota_wait wait = begin_wait(request, timeout_ns);
 
 	*out = (struct rota_emission){ 0 };
 	while (!request->emitted.first && request->state == ROTA_REQUEST_RUNNING) {
 		bool progressed = look(request);
 
 		if (!request->emitted.first && request->state == ROTA_REQUEST_RUNNING &&
-		    !rota_endpoint_go_on(endpoint, &wait, progressed))
+		    !go_on(request, &wait, progressed))
 			return fail_timeout(timeout_ns, err);
 	}
 

@@ -1,31 +1,93 @@
 #include "collective/roster.h"
 
-bool rota_roster_add_clique(struct rota_device_set *set, const struct rota_board *board,
-			    const struct rota_plan *plan, size_t index)
+#include "base/error.h"
+
+/* False unless they are two or more GPUs. */
+static bool find_members(const struct rota_board *board, const struct rota_plan *plan, size_t index,
+			 struct rota_device_set *members)
 {
 	const struct rota_plan_clique *cliques = rota_plan_items(plan, plan->cliques);
 	const struct rota_plan_array all = cliques[index].partitions;
 	const uint32_t *partitions = rota_plan_items(plan, all);
 
-	if (all.count < 2 || rota_plan_device(plan, partitions[0]).type != ROTA_DEVICE_GPU)
-		return false;
+	*members = (struct rota_device_set){ 0 };
 	for (size_t rank = 0; rank < all.count; rank++)
 		rota_device_set_add(
-			set, rota_board_find(board, rota_plan_device(plan, partitions[rank])));
-	return true;
+			members, rota_board_find(board, rota_plan_device(plan, partitions[rank])));
+	return all.count > 1 && rota_plan_device(plan, partitions[0]).type == ROTA_DEVICE_GPU;
 }
 
-unsigned rota_roster_find_sequencer(const struct rota_board *board,
-				    const struct rota_plan *const *plans, unsigned plan_count,
-				    struct rota_device_set *members)
+unsigned rota_roster_find(const struct rota_board *board, const struct rota_plan *plan,
+			  size_t index)
+{
+	struct rota_device_set members;
+	unsigned number = 0;
+
+	if (!find_members(board, plan, index, &members))
+		return board->clique_count;
+	while (number < board->clique_count &&
+	       !rota_device_sets_equal(&board->cliques[number].members, &members))
+		number++;
+	return number;
+}
+
+int rota_roster_add_plan(struct rota_board *board, const struct rota_plan *plan,
+			 struct rota_error *err)
+{
+	struct rota_device_set members;
+
+	for (size_t i = 0; i < plan->cliques.count; i++) {
+		if (!find_members(board, plan, i, &members) ||
+		    rota_roster_find(board, plan, i) < board->clique_count)
+			continue;
+		if (board->clique_count == ROTA_MAX_GPU_CLIQUES)
+			return rota_fail(
+				err, ROTA_INVALID_ARGUMENT,
+				"the graphs have more cliques of GPUs than the limit of %d",
+				ROTA_MAX_GPU_CLIQUES);
+		board->cliques[board->clique_count++].members = members;
+	}
+	return ROTA_OK;
+}
+
+static struct rota_device_set group_of(const struct rota_board *board, unsigned seat)
+{
+	struct rota_device_set group = { 0 }, before;
+
+	rota_device_set_add(&group, seat);
+	do {
+		before = group;
+		for (unsigned i = 0; i < board->clique_count; i++)
+			if (rota_device_sets_overlap(&group, &board->cliques[i].members))
+				rota_device_set_unite(&group, &board->cliques[i].members);
+	} while (!rota_device_sets_equal(&group, &before));
+	return group;
+}
+
+void rota_roster_choose_sequencers(struct rota_board *board)
+{
+	unsigned memberships[ROTA_MAX_DEVICES] = { 0 };
+
+	for (unsigned i = 0; i < board->clique_count; i++)
+		for (unsigned seat = 0; seat < board->device_count; seat++)
+			memberships[seat] += rota_device_set_has(&board->cliques[i].members, seat);
+	for (unsigned seat = 0; seat < board->device_count; seat++) {
+		const struct rota_device_set group = group_of(board, seat);
+		unsigned best = seat;
+
+		for (unsigned other = board->device_count; other--;)
+			if (rota_device_set_has(&group, other) &&
+			    memberships[other] >= memberships[best])
+				best = other;
+		board->workers[seat].sequencer = best;
+	}
+}
+
+unsigned rota_roster_sequencer(const struct rota_board *board, unsigned number)
 {
 	unsigned seat = 0;
 
-	*members = (struct rota_device_set){ 0 };
-	for (unsigned i = 0; i < plan_count; i++)
-		for (size_t clique = 0; clique < plans[i]->cliques.count; clique++)
-			rota_roster_add_clique(members, board, plans[i], clique);
-	while (seat < board->device_count && !rota_device_set_has(members, seat))
+	while (!rota_device_set_has(&board->cliques[number].members, seat))
 		seat++;
-	return seat;
+	return board->workers[seat].sequencer;
 }

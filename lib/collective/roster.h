@@ -1,21 +1,24 @@
-/* Who is in a job's GPU cliques. Every process works out the same answers from the plans. */
+/* Who is in a job's GPU cliques, and who orders their collectives. */
 #ifndef ROTA_COLLECTIVE_ROSTER_H
 #define ROTA_COLLECTIVE_ROSTER_H
 
-#include "executor/plan.h"
 #include "transport/board.h"
-#include "transport/device_set.h"
 
-/* Adds the members of clique @index to @set if they are two or more GPUs, and says whether. */
-bool rota_roster_add_clique(struct rota_device_set *set, const struct rota_board *board,
-			    const struct rota_plan *plan, size_t index);
+/* For the supervisor: lists the cliques of two or more GPUs in @plan, unless the board has them. */
+int rota_roster_add_plan(struct rota_board *board, const struct rota_plan *plan,
+			 struct rota_error *err);
 
 /*
- * Sets *@members to the workers of all such cliques. Returns the seat of the lowest, which is
- * their sequencer, or the number of devices if there are none.
+ * Then gives each group of cliques that overlap, directly or through others, one sequencer. They
+ * all need that worker, so it is the one that most of them have as a member anyway.
  */
-unsigned rota_roster_find_sequencer(const struct rota_board *board,
-				    const struct rota_plan *const *plans, unsigned plan_count,
-				    struct rota_device_set *members);
+void rota_roster_choose_sequencers(struct rota_board *board);
+
+/* The board's number for clique @index of @plan; the board's count of cliques if it has none. */
+unsigned rota_roster_find(const struct rota_board *board, const struct rota_plan *plan,
+			  size_t index);
+
+/* The seat of the sequencer of the board's clique @number. */
+unsigned rota_roster_sequencer(const struct rota_board *board, unsigned number);
 
 #endif

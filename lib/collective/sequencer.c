@@ -4,16 +4,12 @@
 
 #include "base/spec.h"
 #include "collective/kinds.h"
-#include "collective/roster.h"
 
 void rota_sequencer_init(struct rota_sequencer *sequencer, struct rota_endpoint *endpoint)
 {
-	struct rota_device_set members;
-
 	*sequencer = (struct rota_sequencer){
 		.endpoint = endpoint,
-		.seat = rota_roster_find_sequencer(endpoint->board, endpoint->plans,
-						   endpoint->plan_count, &members),
+		.seat = endpoint->board->workers[endpoint->self.seat].sequencer,
 	};
 }
 
@@ -190,6 +186,22 @@ static void withdraw(struct rota_sequencer *sequencer, struct rota_entry *entry,
 	if (vote)
 		answer(sequencer, vote, ROTA_FLAG_DEAD, NULL);
 	rota_value_drop(request);
+}
+
+void rota_sequencer_lose_member(struct rota_sequencer *sequencer, uint32_t seat)
+{
+	for (uint32_t i = 0; i < sequencer->ballots.capacity;) {
+		struct rota_entry *entry = &sequencer->ballots.entries[i];
+		const struct rota_value *vote = entry->kind ? entry->item : NULL;
+
+		while (vote && vote->sender != seat)
+			vote = vote->next;
+		/* Taking it may move another entry here. */
+		if (vote)
+			rota_value_drop(take_votes(sequencer, entry, &vote->envelope, seat).first);
+		else
+			i++;
+	}
 }
 
 static bool makes_sense(const struct rota_sequencer *sequencer, const struct rota_value *message)

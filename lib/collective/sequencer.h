@@ -1,11 +1,12 @@
 /*
- * One order for a job's GPU collectives, without which NCCL deadlocks.
+ * One order for the collectives of GPU cliques that overlap, without which NCCL deadlocks.
  *
  * A member whose collective is ready sends the sequencer a vote. Once every member has, the
  * sequencer sends each a verdict. Links keep order, so all members launch in the sequencer's.
  *
- * Every vote gets exactly one verdict. A member may ask to withdraw its vote, but keeps its buffers
- * until then: if the collective has been ordered already, it launches everywhere.
+ * Every vote gets exactly one verdict, unless the sequencer is lost. A member may ask to withdraw
+ * its vote, but keeps its buffers until then: if the collective has been ordered already, it
+ * launches everywhere.
  */
 #ifndef ROTA_COLLECTIVE_SEQUENCER_H
 #define ROTA_COLLECTIVE_SEQUENCER_H
@@ -36,6 +37,9 @@ void rota_sequencer_deinit(struct rota_sequencer *sequencer);
 void rota_sequencer_vote(struct rota_sequencer *sequencer, struct rota_envelope envelope,
 			 const struct rota_vote *vote);
 void rota_sequencer_withdraw(struct rota_sequencer *sequencer, struct rota_envelope envelope);
+
+/* Drops the votes of a member that has been lost. The others' steps end, and withdraw theirs. */
+void rota_sequencer_lose_member(struct rota_sequencer *sequencer, uint32_t seat);
 
 /* Takes over a vote or a withdrawal, whose sender is set. Fails if it makes no sense. */
 int rota_sequencer_hear(struct rota_sequencer *sequencer, struct rota_value *message,

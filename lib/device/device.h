@@ -9,6 +9,7 @@
 #ifndef ROTA_DEVICE_DEVICE_H
 #define ROTA_DEVICE_DEVICE_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -22,6 +23,9 @@ enum {
 
 struct rota_device {
 	const struct rota_device_ops *ops;
+	/* Its user's, and may be NULL. A copy that has to wait for the queue calls it meanwhile. */
+	void (*while_blocked)(void *context);
+	void *context;
 };
 
 struct rota_device_config {
@@ -53,8 +57,22 @@ enum rota_copy {
 	ROTA_COPY_TO_HOST,
 };
 
-/* A communicator. The device frees it when it closes. */
+/* A communicator. Close it before its device. */
 struct rota_device_clique;
+
+struct rota_clique_request {
+	uint8_t id[ROTA_CLIQUE_ID_BYTES];
+	unsigned rank;
+	unsigned size;
+	/* Once these two differ, no call on the clique waits for its other members any more. */
+	uint32_t incarnation;
+	const _Atomic uint32_t *wanted;
+};
+
+static inline bool rota_clique_is_wanted(const struct rota_clique_request *request)
+{
+	return atomic_load(request->wanted) == request->incarnation;
+}
 
 struct rota_device_ops {
 	const char *name;
@@ -86,12 +104,19 @@ struct rota_device_ops {
 	int (*clique_id)(struct rota_device *device, uint8_t id[ROTA_CLIQUE_ID_BYTES],
 			 struct rota_error *err);
 	/* Blocks until every rank has called it, so it runs on a thread of the pool. */
-	int (*clique_open)(struct rota_device *device, const uint8_t id[ROTA_CLIQUE_ID_BYTES],
-			   unsigned rank, unsigned size, struct rota_device_clique **out,
-			   struct rota_error *err);
+	int (*clique_open)(struct rota_device *device, const struct rota_clique_request *request,
+			   struct rota_device_clique **out, struct rota_error *err);
+	/* Fails if a collective has. That one holds up the queue until the clique is closed. */
+	int (*clique_check)(struct rota_device *device, struct rota_device_clique *clique,
+			    struct rota_error *err);
+	/*
+	 * Ends its collectives, whose outputs are then rubbish. It may wait for the whole queue, so
+	 * cliques are closed at the same time, each on a thread of the pool.
+	 */
+	void (*clique_close)(struct rota_device *device, struct rota_device_clique *clique);
 	/* Whether all_reduce takes this type. */
 	bool (*can_reduce)(enum rota_dtype dtype);
-	/* All ranks queue these in one order. @out may be @in. */
+	/* All ranks queue these in one order. @out may be @in. A failure breaks the clique. */
 	int (*all_reduce)(struct rota_device *device, struct rota_device_clique *clique,
 			  const struct rota_tensor *in, struct rota_tensor *out,
 			  enum rota_reduction reduction, struct rota_error *err);

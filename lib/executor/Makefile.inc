@@ -5,6 +5,7 @@ libcore_la_SOURCES += \
 	lib/executor/device_reduce.c \
 	lib/executor/executor.c lib/executor/executor.h \
 	lib/executor/gathering.c \
+	lib/executor/gpu_cliques.c lib/executor/gpu_cliques.h \
 	lib/executor/loop.c lib/executor/loop.h \
 	lib/executor/neighbours.c lib/executor/neighbours.h \
 	lib/executor/plan.c lib/executor/plan.h \

@@ -90,5 +90,6 @@ int rota_step_compute(struct rota_step *step, uint32_t index, struct rota_value 
 	*heavy = touched_bytes + (*out)->tensor.size_bytes > HEAVY_BYTES;
 	if (*heavy)
 		rota_outbox_flush(&step->executor->endpoint->outbox);
+	rota_step_publish_position(step, index);
 	return launch(step, &program->bindings[index].kernel, tensors, &(*out)->tensor, err);
 }

@@ -58,7 +58,44 @@ static void before_sleep(struct rota_endpoint *endpoint, int64_t *wake_ns)
 	*wake_ns = ROTA_LESSER(*wake_ns, look_ns);
 }
 
-void rota_device_queue_init(struct rota_device_queue *queue, struct rota_executor *executor)
+static struct rota_device_span *span_after(struct rota_device_queue *queue, uint64_t mark)
+{
+	return &queue->spans[(mark + 1) % ROTA_DEVICE_SPANS];
+}
+
+static void publish_progress(struct rota_device_queue *queue, bool is_busy)
+{
+	const struct rota_device_span *span = span_after(queue, queue->reached);
+	struct rota_pulse *pulse = queue->executor->pulse;
+
+	rota_pulse_set(pulse, awaited_mark, is_busy ? queue->reached + 1 : 0);
+	rota_pulse_set(pulse, device_position, span->last_node);
+	rota_pulse_set(pulse, device_in_collective, span->has_collective);
+}
+
+static void read_mark(struct rota_device_queue *queue)
+{
+	struct rota_error err;
+
+	if (queue->device->ops->poll(queue->device, &queue->reached, &err))
+		lose_device(queue, &err);
+	publish_progress(queue, queue->reached != queue->last_mark);
+}
+
+/* The device may be held up by a collective that only an abort can end. */
+static void while_blocked(void *context)
+{
+	struct rota_device_queue *queue = context;
+
+	read_mark(queue);
+	publish_progress(queue, true);
+	rota_pulse_beat(queue->executor->pulse);
+	rota_gpu_cliques_check(&queue->cliques);
+	rota_gpu_cliques_follow(&queue->cliques);
+}
+
+int rota_device_queue_init(struct rota_device_queue *queue, struct rota_executor *executor,
+			   struct rota_error *err)
 {
 	static const struct rota_heap_source device_memory = { fill_block, drain_block };
 
@@ -72,6 +109,9 @@ void rota_device_queue_init(struct rota_device_queue *queue, struct rota_executo
 	rota_sequencer_init(&queue->sequencer, executor->endpoint);
 	executor->device_queue = queue;
 	executor->endpoint->waiter.before_sleep = before_sleep;
+	queue->device->while_blocked = while_blocked;
+	queue->device->context = queue;
+	return rota_gpu_cliques_init(&queue->cliques, executor, err);
 }
 
 /* The values that waits hold go with the store, which outlasts the device. */
@@ -79,6 +119,7 @@ void rota_device_queue_deinit(struct rota_device_queue *queue)
 {
 	queue->executor->endpoint->waiter.before_sleep = NULL;
 	queue->executor->device_queue = NULL;
+	queue->device->while_blocked = NULL;
 	for (size_t i = 0; i < queue->waits.count; i++)
 		free(queue->waits.items[i]);
 	for (size_t i = 0; i < queue->constants.count; i++)
@@ -129,6 +170,7 @@ struct rota_device_wait *rota_device_wait_new(struct rota_device_queue *queue,
 
 	wait->kind = kind;
 	wait->step = step;
+	wait->is_void = false;
 	if (kind == ROTA_WAIT_VERDICT)
 		rota_list_remove(&wait->place);
 	else
@@ -196,6 +238,8 @@ int rota_device_queue_note_work(struct rota_device_queue *queue, struct rota_ste
 				struct rota_error *err)
 {
 	queue->unmarked_polls += !queue->unmarked_polls;
+	span_after(queue, queue->last_mark)->last_node =
+		rota_pulse_get(queue->executor->pulse, position);
 	if (!step)
 		return ROTA_OK;
 	if (step->fence)
@@ -205,6 +249,36 @@ int rota_device_queue_note_work(struct rota_device_queue *queue, struct rota_ste
 	return step->fence ? ROTA_OK : ROTA_RESOURCE_EXHAUSTED;
 }
 
+int rota_device_queue_note_collective(struct rota_device_queue *queue,
+				      const struct rota_device_wait *wait, struct rota_error *err)
+{
+	rota_pulse_set(queue->executor->pulse, position,
+		       rota_position_of(wait->program->number, wait->firing.node));
+	span_after(queue, queue->last_mark)->has_collective = true;
+	return rota_device_queue_note_work(queue, wait->step, err);
+}
+
+void rota_device_queue_void_votes(struct rota_device_queue *queue, const struct rota_clique *clique)
+{
+	for (size_t i = 0; i < queue->waits.count; i++) {
+		struct rota_device_wait *wait = queue->waits.items[i];
+
+		if (wait->kind == ROTA_WAIT_VERDICT &&
+		    rota_program_clique(wait->program, wait->firing.node) == clique)
+			wait->is_void = true;
+	}
+}
+
+void rota_device_queue_lose_peer(struct rota_device_queue *queue, uint32_t seat)
+{
+	rota_sequencer_lose_member(&queue->sequencer, seat);
+	if (seat != queue->sequencer.seat)
+		return;
+	for (size_t i = 0; i < queue->waits.count; i++)
+		if (queue->waits.items[i]->kind == ROTA_WAIT_VERDICT)
+			rota_device_wait_end(queue, queue->waits.items[i], NULL);
+}
+
 void rota_device_queue_mark(struct rota_device_queue *queue)
 {
 	struct rota_error err;
@@ -212,14 +286,7 @@ void rota_device_queue_mark(struct rota_device_queue *queue)
 	queue->unmarked_polls = 0;
 	if (queue->device->ops->mark(queue->device, &queue->last_mark, &err))
 		lose_device(queue, &err);
-}
-
-static void read_mark(struct rota_device_queue *queue)
-{
-	struct rota_error err;
-
-	if (queue->device->ops->poll(queue->device, &queue->reached, &err))
-		lose_device(queue, &err);
+	*span_after(queue, queue->last_mark) = (struct rota_device_span){ 0 };
 }
 
 int rota_device_queue_explain(struct rota_device_queue *queue, int rc, struct rota_error *err)
@@ -262,6 +329,11 @@ bool rota_device_queue_poll(struct rota_device_queue *queue)
 		rota_device_queue_mark(queue);
 	if (queue->reached != queue->last_mark)
 		read_mark(queue);
+	if (queue->reached != queue->last_mark && span_after(queue, queue->reached)->has_collective)
+		rota_gpu_cliques_check(&queue->cliques);
+	/* If a collective was aborted, that has been drawn by now, and its step must go first. */
+	if (rota_endpoint_needs_attention(queue->executor->endpoint))
+		return true;
 	while (!rota_list_empty(&queue->marked) &&
 	       wait_at(queue->marked.next)->mark <= queue->reached) {
 		rota_device_wait_end(queue, wait_at(queue->marked.next), NULL);

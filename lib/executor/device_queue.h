@@ -9,6 +9,7 @@
 #define ROTA_EXECUTOR_DEVICE_QUEUE_H
 
 #include "collective/sequencer.h"
+#include "executor/gpu_cliques.h"
 #include "executor/step.h"
 
 enum rota_device_wait_kind {
@@ -34,6 +35,17 @@ struct rota_device_wait {
 	struct rota_value *input;
 	struct rota_value *output;
 	struct rota_envelope vote;
+	bool is_void; /* the communicator that it voted for has gone */
+};
+
+enum {
+	ROTA_DEVICE_SPANS = 64 /* more than there can be marks ahead of the device */
+};
+
+/* The work before one mark, for saying where the device got stuck. */
+struct rota_device_span {
+	rota_position last_node;
+	bool has_collective;
 };
 
 struct rota_device_queue {
@@ -48,13 +60,16 @@ struct rota_device_queue {
 	ROTA_ARRAY(struct rota_device_wait *) waits;
 	ROTA_ARRAY(void *) constants;
 	struct rota_sequencer sequencer;
+	struct rota_gpu_cliques cliques;
 	struct rota_heap heap;
+	struct rota_device_span spans[ROTA_DEVICE_SPANS]; /* by mark */
 };
 
 /* device_queue.c */
 
-/* Becomes the executor's. Call rota_device_queue_deinit() after rota_executor_deinit(). */
-void rota_device_queue_init(struct rota_device_queue *queue, struct rota_executor *executor);
+/* Becomes the executor's, even if it fails. Deinitialise its cliques, the executor, and then it. */
+int rota_device_queue_init(struct rota_device_queue *queue, struct rota_executor *executor,
+			   struct rota_error *err);
 void rota_device_queue_deinit(struct rota_device_queue *queue);
 
 /* Does a bounded amount of work, and says whether there was any. A lost device fails the worker. */
@@ -68,6 +83,17 @@ bool rota_device_queue_is_idle(const struct rota_device_queue *queue);
 /* Takes note that work has been queued, for @step unless that is NULL. */
 int rota_device_queue_note_work(struct rota_device_queue *queue, struct rota_step *step,
 				struct rota_error *err);
+
+/* Likewise for the collective that @wait voted for. */
+int rota_device_queue_note_collective(struct rota_device_queue *queue,
+				      const struct rota_device_wait *wait, struct rota_error *err);
+
+/* Keeps the votes cast so far from launching, since @clique's communicator has changed. */
+void rota_device_queue_void_votes(struct rota_device_queue *queue,
+				  const struct rota_clique *clique);
+
+/* For a worker that has been lost, after the steps that needed it have been forgotten. */
+void rota_device_queue_lose_peer(struct rota_device_queue *queue, uint32_t seat);
 
 /* Queues a mark now. */
 void rota_device_queue_mark(struct rota_device_queue *queue);

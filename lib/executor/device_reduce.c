@@ -48,18 +48,24 @@ static int launch(struct rota_device_queue *queue, const struct rota_device_wait
 		  struct rota_error *err)
 {
 	const uint32_t node = wait->firing.node;
+	struct rota_device_clique *clique = rota_program_clique(wait->program, node)->on_device;
 
+	if (!clique || wait->is_void)
+		return rota_fail(err, ROTA_UNAVAILABLE,
+				 "its clique has failed, and is being formed again");
 	/* The call may wait for members that have not been woken. */
 	rota_outbox_flush(&queue->executor->endpoint->outbox);
 
-	int rc = queue->device->ops->all_reduce(queue->device,
-						rota_program_clique(wait->program, node)->on_device,
-						&wait->input->tensor, &wait->output->tensor,
+	int rc = queue->device->ops->all_reduce(queue->device, clique, &wait->input->tensor,
+						&wait->output->tensor,
 						reduction_of(wait->program, node), err);
 
-	if (rc)
-		return rota_device_queue_explain(queue, rc, err);
-	return rota_device_queue_note_work(queue, wait->step, err);
+	if (!rc)
+		return rota_device_queue_note_collective(queue, wait, err);
+	rc = rota_device_queue_explain(queue, rc, err);
+	if (!queue->executor->endpoint->failure.code)
+		rota_gpu_cliques_break(&queue->cliques, clique, err);
+	return rc;
 }
 
 int rota_device_queue_hear(struct rota_device_queue *queue, uint32_t seat,

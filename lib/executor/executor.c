@@ -48,7 +48,8 @@ static bool makes_sense(const struct rota_executor *executor, const struct rota_
 
 	if (!program || envelope->step.request >= ROTA_MAX_REQUESTS ||
 	    envelope->step.seat >= ROTA_MAX_SEATS || !is_client(executor, envelope->step.seat) ||
-	    (from_client && envelope->step.seat != from->peer.seat))
+	    (from_client && envelope->step.seat != from->peer.seat) ||
+	    envelope->step.incarnation == ROTA_NO_ERA)
 		return false;
 	switch (envelope->kind) {
 	case ROTA_MESSAGE_EDGE:
@@ -99,9 +100,11 @@ static struct rota_step *step_for(struct rota_executor *executor, struct rota_li
 	struct rota_guest_request *request = &rota_guest_of(client)->requests.items[id.request];
 	struct rota_step *step = request->step;
 
-	if (step || id.sequence <= request->sequence)
+	if (id.sequence <= request->sequence)
 		return step && id.sequence == request->sequence && step->program == program ? step
 											    : NULL;
+	if (rota_unlikely(step)) /* the client has given up on it */
+		rota_step_abort(step, NULL);
 	request->sequence = id.sequence;
 	if (envelope->kind == ROTA_MESSAGE_ABORT || rota_seat_cancelled(client->seat, id.request)) {
 		rota_step_refuse(executor, program, client, id, NULL);
@@ -170,23 +173,38 @@ static void act_on(struct rota_step *step, const struct rota_link *from, struct 
 		rota_step_resume(step);
 }
 
-/* Another worker can hear of a client before this one has read its introduction. */
-static bool is_on_its_way(const struct rota_endpoint *endpoint, struct rota_step_id id)
+/* Others can hear of a client or an era first. What the board has left behind is stale. */
+static ROTA_COLD bool is_early(const struct rota_executor *executor,
+			       const struct rota_envelope *envelope)
 {
-	return endpoint->introduced[id.seat] != id.incarnation &&
-	       atomic_load(&endpoint->board->seats[id.seat].incarnation) == id.incarnation;
+	const struct rota_endpoint *endpoint = executor->endpoint;
+	const struct rota_step_id id = envelope->step;
+	const uint32_t client = atomic_load(&endpoint->board->seats[id.seat].incarnation);
+	const uint32_t era = atomic_load(&endpoint->board->graphs[envelope->plan].era);
+
+	return client && id.incarnation == rota_step_incarnation(client, era) &&
+	       (endpoint->introduced[id.seat] != client ||
+		executor->programs[envelope->plan]->era != era);
+}
+
+static bool is_current(const struct rota_executor *executor, const struct rota_link *client,
+		       const struct rota_envelope *envelope)
+{
+	return client && !client->shut &&
+	       envelope->step.incarnation ==
+		       rota_step_incarnation(client->peer.incarnation,
+					     executor->programs[envelope->plan]->era);
 }
 
 static void route(struct rota_executor *executor, const struct rota_link *from,
 		  struct rota_value *value)
 {
-	const struct rota_step_id id = value->envelope.step;
-	struct rota_link *client = executor->endpoint->by_seat[id.seat];
+	struct rota_link *client = executor->endpoint->by_seat[value->envelope.step.seat];
 	struct rota_step *step = NULL;
 
-	if (rota_likely(client && client->peer.incarnation == id.incarnation && !client->shut)) {
+	if (rota_likely(is_current(executor, client, &value->envelope))) {
 		step = step_for(executor, client, &value->envelope);
-	} else if (!is_client(executor, from->peer.seat) && is_on_its_way(executor->endpoint, id)) {
+	} else if (is_early(executor, &value->envelope)) {
 		value->sender = from->peer.seat;
 		rota_value_enqueue(&executor->early, value);
 		return;
@@ -235,9 +253,17 @@ bool rota_executor_run(struct rota_executor *executor)
 {
 	struct rota_turn *turn = rota_run_queue_next(&executor->queue);
 
-	if (turn)
-		rota_step_run(rota_container_of(turn, struct rota_step, turn));
-	return turn != NULL;
+	if (!turn)
+		return false;
+
+	struct rota_step *step = rota_container_of(turn, struct rota_step, turn);
+
+	if (step->ready.count)
+		rota_step_publish_position(step, step->ready.items[step->ready.count - 1].node);
+	rota_pulse_set(executor->pulse, is_running_nodes, true);
+	rota_step_run(step);
+	rota_pulse_set(executor->pulse, is_running_nodes, false);
+	return true;
 }
 
 /* Every worker hears of it from the supervisor, so none need tell another. */
@@ -255,20 +281,64 @@ static void forget_client(struct rota_link *client)
 	client->context = NULL;
 }
 
+static void follow_era(struct rota_executor *executor, struct rota_program *program)
+{
+	if (!rota_endpoint_follow_era(executor->endpoint, program->number, &program->era))
+		return;
+	rota_list_for_each(place, &executor->steps) {
+		struct rota_step *step = rota_container_of(place, struct rota_step, place);
+
+		if (step->program == program)
+			rota_step_forget(step);
+	}
+	if (program->era != ROTA_NO_ERA)
+		rota_program_connect(program, executor->endpoint);
+}
+
+static void follow_eras(struct rota_executor *executor)
+{
+	for (unsigned i = 0; i < executor->endpoint->plan_count; i++)
+		if (executor->programs[i])
+			follow_era(executor, executor->programs[i]);
+}
+
+/* A worker's eras have ended before anyone is told that it has gone. */
 static void peer_gone(struct rota_endpoint *endpoint, struct rota_link *link)
 {
-	(void)endpoint;
-	forget_client(link);
+	struct rota_executor *executor = endpoint->context;
+
+	if (is_client(executor, link->peer.seat)) {
+		forget_client(link);
+		return;
+	}
+	follow_eras(executor);
+	if (executor->device_queue)
+		rota_device_queue_lose_peer(executor->device_queue, link->peer.seat);
+}
+
+static void route_early_messages(struct rota_executor *executor)
+{
+	struct rota_value_queue early = executor->early;
+
+	executor->early = (struct rota_value_queue){ 0 };
+	for (struct rota_value *value; (value = rota_value_dequeue(&early));) {
+		const struct rota_link *from = executor->endpoint->by_seat[value->sender];
+
+		if (from)
+			route(executor, from, value);
+		else
+			rota_value_drop(value);
+	}
 }
 
 static void attended(struct rota_endpoint *endpoint)
 {
 	struct rota_executor *executor = endpoint->context;
-	struct rota_value_queue early = executor->early;
 
-	executor->early = (struct rota_value_queue){ 0 };
-	for (struct rota_value *value; (value = rota_value_dequeue(&early));)
-		route(executor, endpoint->by_seat[value->sender], value);
+	if (executor->device_queue)
+		rota_gpu_cliques_follow(&executor->device_queue->cliques);
+	follow_eras(executor);
+	route_early_messages(executor);
 	rota_list_for_each(place, &executor->steps) {
 		struct rota_step *step = rota_container_of(place, struct rota_step, place);
 
@@ -284,7 +354,11 @@ int rota_executor_init(struct rota_executor *executor, struct rota_endpoint *end
 {
 	int rc = ROTA_OK;
 
-	*executor = (struct rota_executor){ .endpoint = endpoint, .device = device };
+	*executor = (struct rota_executor){
+		.endpoint = endpoint,
+		.pulse = &endpoint->board->workers[endpoint->self.seat].pulse,
+		.device = device,
+	};
 	rota_list_init(&executor->steps);
 	for (unsigned i = 0; !rc && i < endpoint->plan_count; i++)
 		rc = rota_program_prepare(endpoint, device, i, &executor->programs[i], err);
@@ -293,7 +367,7 @@ int rota_executor_init(struct rota_executor *executor, struct rota_endpoint *end
 
 void rota_executor_deinit(struct rota_executor *executor)
 {
-	for (unsigned seat = 0; seat < ROTA_MAX_SEATS; seat++)
+	for (unsigned seat = executor->endpoint->board->device_count; seat < ROTA_MAX_SEATS; seat++)
 		if (executor->endpoint->by_seat[seat])
 			forget_client(executor->endpoint->by_seat[seat]);
 	for (unsigned i = 0; i < ROTA_MAX_GRAPHS; i++) {

@@ -19,13 +19,15 @@ struct rota_guest {
 
 struct rota_executor {
 	struct rota_endpoint *endpoint;
+	struct rota_pulse *pulse;
 	struct rota_run_queue queue;
 	struct rota_list steps;
 	size_t steps_made;
 	bool was_heavy; /* the last slice ended with a kernel that may have taken long */
 	struct rota_device *device;
 	struct rota_device_queue *device_queue; /* NULL if the device has host memory */
-	struct rota_value_queue early; /* messages about clients that have not been introduced */
+	struct rota_value_queue
+		early; /* messages about clients or eras that it has yet to hear of */
 	struct rota_program *programs[ROTA_MAX_GRAPHS];
 };
 

@@ -147,23 +147,42 @@ static int bind_node(struct rota_program *program, struct rota_device *device, u
 	binding->action = actions[node->op];
 	program->recv_count += outside_loops && node->op == ROTA_OP_RECV;
 	program->send_count += outside_loops && node->op == ROTA_OP_SEND;
-	if (node->op == ROTA_OP_SEND && node->send.partition != ROTA_PLAN_CLIENT)
-		binding->link = program->links[node->send.partition];
 	if (node->op == ROTA_OP_MERGE)
 		binding->yields_index = uses_second_output(program, node);
 	return node->op == ROTA_OP_CONST ? bind_constant(program, index, err) : ROTA_OK;
 }
 
-static void bind_links(struct rota_program *program, const struct rota_endpoint *endpoint,
-		       uint32_t partition)
+static void connect_cliques(struct rota_program *program)
 {
+	const struct rota_plan *plan = program->plan;
+	const struct rota_plan_clique *cliques = rota_plan_items(plan, plan->cliques);
+
+	for (size_t i = 0; i < plan->cliques.count; i++) {
+		const uint32_t *members = rota_plan_items(plan, cliques[i].partitions);
+
+		for (unsigned rank = 0; rank < program->cliques[i].size; rank++)
+			program->cliques[i].links[rank] = program->links[members[rank]];
+	}
+}
+
+void rota_program_connect(struct rota_program *program, const struct rota_endpoint *endpoint)
+{
+	const struct rota_plan *plan = program->plan;
 	bool talks[ROTA_MAX_DEVICES];
 
-	rota_plan_neighbours(program->plan, partition, talks);
-	for (uint32_t i = 0; i < program->plan->partitions.count; i++)
+	rota_plan_neighbours(plan, (uint32_t)(program->partition - rota_plan_partition(plan, 0)),
+			     talks);
+	for (uint32_t i = 0; i < plan->partitions.count; i++)
 		if (talks[i])
 			program->links[i] = endpoint->by_seat[rota_board_find(
-				endpoint->board, rota_plan_device(program->plan, i))];
+				endpoint->board, rota_plan_device(plan, i))];
+	for (uint32_t i = 0; i < program->partition->nodes.count; i++) {
+		const struct rota_plan_node *node = &program->nodes[i];
+
+		if (node->op == ROTA_OP_SEND && node->send.partition != ROTA_PLAN_CLIENT)
+			program->bindings[i].link = program->links[node->send.partition];
+	}
+	connect_cliques(program);
 }
 
 static bool bind_cliques(struct rota_program *program, const struct rota_board *board,
@@ -173,7 +192,6 @@ static bool bind_cliques(struct rota_program *program, const struct rota_board *
 	const struct rota_plan_clique *cliques = rota_plan_items(plan, plan->cliques);
 
 	for (size_t i = 0; i < plan->cliques.count; i++) {
-		const uint32_t *members = rota_plan_items(plan, cliques[i].partitions);
 		struct rota_clique *clique = &program->cliques[i];
 
 		clique->rank = rota_plan_rank(plan, &cliques[i], partition);
@@ -186,8 +204,6 @@ static bool bind_cliques(struct rota_program *program, const struct rota_board *
 		clique->links = calloc(clique->size, sizeof(struct rota_link *));
 		if (!clique->links)
 			return false;
-		for (unsigned rank = 0; rank < clique->size; rank++)
-			clique->links[rank] = program->links[members[rank]];
 	}
 	return true;
 }
@@ -223,7 +239,6 @@ static int bind(struct rota_program *program, const struct rota_endpoint *endpoi
 	program->bindings = calloc(program->partition->nodes.count + 1, sizeof(*program->bindings));
 	program->frames = calloc(program->partition->frames.count + 1, sizeof(*program->frames));
 	program->cliques = calloc(plan->cliques.count + 1, sizeof(*program->cliques));
-	bind_links(program, endpoint, partition);
 	if (!program->bindings || !program->frames || !program->cliques ||
 	    !bind_cliques(program, endpoint->board, partition) || !bind_frames(program))
 		return rota_fail_memory(err);
@@ -256,6 +271,7 @@ int rota_program_prepare(struct rota_endpoint *endpoint, struct rota_device *dev
 		return rota_fail_memory(err);
 	program->plan = plan;
 	program->number = (uint16_t)number;
+	program->era = ROTA_NO_ERA;
 	program->store = &endpoint->store;
 
 	int rc = bind(program, endpoint, device, partition, err);

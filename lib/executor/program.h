@@ -1,6 +1,6 @@
 /*
  * A program: one worker's partition of a plan, bound to its kernels, constants and links. It is
- * prepared once, and all steps share it.
+ * prepared once, and all steps share it. Only the links change, when a worker is replaced.
  */
 #ifndef ROTA_EXECUTOR_PROGRAM_H
 #define ROTA_EXECUTOR_PROGRAM_H
@@ -63,6 +63,7 @@ struct rota_program {
 	const struct rota_plan *plan;
 	const struct rota_plan_partition *partition;
 	uint16_t number;     /* of the plan, in the job */
+	uint32_t era;	     /* its links are this era's, and no others may be used */
 	uint32_t recv_count; /* outside loops, like the next */
 	uint32_t send_count;
 	struct rota_step *spare_steps;
@@ -77,6 +78,9 @@ struct rota_program {
 /* *@out is NULL if the endpoint's device has no part in the plan. */
 int rota_program_prepare(struct rota_endpoint *endpoint, struct rota_device *device,
 			 unsigned number, struct rota_program **out, struct rota_error *err);
+
+/* Binds it to the endpoint's links, as each era begins. */
+void rota_program_connect(struct rota_program *program, const struct rota_endpoint *endpoint);
 
 /* Its spare steps, frames and gatherings must have been freed. */
 void rota_program_free(struct rota_program *program);

@@ -3,6 +3,7 @@
  *
  * Any message of a step begins it. It ends when no node is ready and none awaits anything, or
  * when it is aborted; either way the worker tells the client once, and drops later messages.
+ * When its era ends, or its client goes, it is forgotten: everyone else hears of that too.
  */
 #ifndef ROTA_EXECUTOR_STEP_H
 #define ROTA_EXECUTOR_STEP_H
@@ -103,6 +104,13 @@ void rota_step_run(struct rota_step *step);
  */
 void rota_step_complete(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
 			bool dead);
+
+/* For whoever has to say where the worker got stuck. */
+static inline void rota_step_publish_position(const struct rota_step *step, uint32_t node)
+{
+	rota_pulse_set(step->executor->pulse, position,
+		       rota_position_of(step->program->number, node));
+}
 
 static inline bool rota_step_has_work(const struct rota_step *step)
 {

@@ -1,7 +1,12 @@
 libcore_la_SOURCES += \
+	lib/supervisor/children.c lib/supervisor/children.h \
+	lib/supervisor/cliques.c \
 	lib/supervisor/introductions.c \
 	lib/supervisor/job.c lib/supervisor/job.h \
+	lib/supervisor/keeper.c lib/supervisor/keeper.h \
 	lib/supervisor/layout.c \
 	lib/supervisor/members.c \
+	lib/supervisor/recovery.c lib/supervisor/recovery.h \
 	lib/supervisor/supervisor.c lib/supervisor/supervisor.h \
+	lib/supervisor/watchdog.c \
 	lib/supervisor/workers.c

@@ -30,25 +30,24 @@ static bool send_packet(struct rota_member *member, enum rota_packet_kind kind, 
 	return deliver(member, &packet, fds);
 }
 
-static bool talks_to(const struct rota_member *member, uint32_t seat)
-{
-	const struct rota_supervisor *supervisor = member->supervisor;
-	uint32_t device_count = supervisor->board->device_count;
-
-	if (member->seat < device_count && seat < device_count)
-		return supervisor->talks[member->seat][seat];
-	return member->seat < device_count || seat < device_count;
-}
-
+/*
+ * A packet that lies unread keeps its descriptors, and so a dead worker's memory. A client that
+ * is idle or stopped is therefore sent only one successor for each seat, until it has caught up.
+ */
 static bool introduce(struct rota_member *member, uint32_t seat)
 {
+	const struct rota_board *board = member->supervisor->board;
 	const struct rota_member *peer = member->supervisor->seated[seat];
+	const bool is_client = member->seat >= board->device_count;
 
-	if (!peer || member->told[seat] || !talks_to(member, seat))
+	if (!peer || member->told[seat] || !rota_board_talks(board, member->seat, seat) ||
+	    (is_client && rota_device_set_has(&member->unread, seat)))
 		return true;
 	if (!send_packet(member, ROTA_PACKET_PEER, seat, peer->incarnation, &peer->fds))
 		return false;
 	member->told[seat] = peer->incarnation;
+	if (is_client && member->complete)
+		rota_device_set_add(&member->unread, seat);
 	return true;
 }
 
@@ -61,22 +60,7 @@ static bool report_departure(struct rota_member *member, uint32_t seat)
 		return true;
 	if (!send_packet(member, ROTA_PACKET_GONE, seat, told, NULL))
 		return false;
-	member->told[seat] = seat < member->supervisor->board->device_count ? TOLD_GONE : 0;
-	return true;
-}
-
-static bool pass_on_offer(struct rota_member *member, uint32_t seat)
-{
-	struct rota_member *peer = member->supervisor->seated[seat];
-
-	if (!member->is_worker || !peer || !rota_device_set_has(&peer->unoffered, member->seat))
-		return true;
-
-	struct rota_packet packet = { .kind = ROTA_PACKET_CLIQUE, .offer = peer->offer };
-
-	if (!deliver(member, &packet, NULL))
-		return false;
-	rota_device_set_remove(&peer->unoffered, member->seat);
+	member->told[seat] = member->supervisor->board->has_ranks ? TOLD_GONE : 0;
 	return true;
 }
 
@@ -92,18 +76,21 @@ void rota_member_tell(struct rota_member *member)
 {
 	struct rota_supervisor *supervisor = member->supervisor;
 
-	if (!member->incarnation || member->socket.fd < 0)
+	if (!member->incarnation || member->gone || member->socket.fd < 0)
+		return;
+	/* Eras no longer end then, and no worker's link may go while its era lasts. */
+	if (!supervisor->board->has_ranks && rota_supervisor_has_failed(supervisor))
 		return;
 	if (!member->welcomed)
 		member->welcomed = send_packet(member, ROTA_PACKET_WELCOME, member->seat,
 					       member->incarnation, &supervisor->shared);
-	if (member->welcomed && supervisor->assembled && !member->complete)
+	if (member->welcomed && !member->complete &&
+	    (supervisor->assembled || !supervisor->board->has_ranks))
 		member->complete = complete(member);
 	if (!member->complete)
 		return;
 	for (uint32_t seat = 0; seat < atomic_load(&supervisor->board->seats_used); seat++)
-		if (!report_departure(member, seat) || !introduce(member, seat) ||
-		    !pass_on_offer(member, seat))
+		if (!report_departure(member, seat) || !introduce(member, seat))
 			return;
 }
 
@@ -118,4 +105,22 @@ void rota_supervisor_tell_all(struct rota_supervisor *supervisor)
 {
 	rota_list_for_each(place, &supervisor->members)
 		rota_member_tell(rota_container_of(place, struct rota_member, place));
+}
+
+void rota_member_nudge(const struct rota_member *member)
+{
+	if (!member->incarnation || member->gone)
+		return;
+
+	struct rota_seat *seat = &member->supervisor->board->seats[member->seat];
+
+	rota_seat_draw_attention(seat);
+	rota_doorbell_fence();
+	rota_doorbell_ring(&seat->bell, member->incarnation, member->fds.items[1]);
+}
+
+void rota_supervisor_nudge_all(struct rota_supervisor *supervisor)
+{
+	rota_list_for_each(place, &supervisor->members)
+		rota_member_nudge(rota_container_of(place, struct rota_member, place));
 }

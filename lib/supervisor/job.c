@@ -19,9 +19,18 @@
 #include "executor/compile.h"
 #include "transport/control.h"
 
+#define DEFAULT_RESTART_DELAY_NS (100 * ROTA_MS)
+#define DEFAULT_STUCK_LIMIT_NS (60 * ROTA_SECOND)
+#define LEAST_STUCK_LIMIT_NS (10 * ROTA_MS)
+#define LONGEST_NS (INT64_C(365) * 24 * 3600 * ROTA_SECOND)
+
+enum {
+	DEFAULT_MAX_RESTARTS = 5
+};
+
 struct rota_job {
 	int socket;
-	pid_t supervisor;
+	pid_t keeper;
 	pid_t owner;
 	char name[ROTA_MAX_JOB_NAME + 1];
 };
@@ -58,6 +67,35 @@ static int check_options(const struct rota_job_options *options, struct rota_err
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%u ranks; the limit is %d",
 				 options->rank_count, ROTA_MAX_DEVICES);
 	return options->name ? rota_control_check_name(options->name, err) : ROTA_OK;
+}
+
+static int choose_policy(const struct rota_job_options *options, struct rota_recovery_policy *out,
+			 struct rota_error *err)
+{
+	const int64_t delay_ns = options->restart_delay_ns ?: DEFAULT_RESTART_DELAY_NS;
+	const int64_t limit_ns = options->stuck_limit_ns ?: DEFAULT_STUCK_LIMIT_NS;
+	const int restarts = options->max_restarts ?: DEFAULT_MAX_RESTARTS;
+
+	if (restarts < ROTA_NO_RESTARTS)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "max_restarts is %d; expected a count, or ROTA_NO_RESTARTS",
+				 restarts);
+	if (delay_ns < 0 || delay_ns > LONGEST_NS)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "restart_delay_ns is %" PRId64 "; expected up to a year",
+				 delay_ns);
+	if (limit_ns != ROTA_NO_STUCK_LIMIT &&
+	    (limit_ns < LEAST_STUCK_LIMIT_NS || limit_ns > LONGEST_NS))
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "stuck_limit_ns is %" PRId64
+				 "; expected 10 ms to a year, or ROTA_NO_STUCK_LIMIT",
+				 limit_ns);
+	*out = (struct rota_recovery_policy){
+		.max_restarts = restarts == ROTA_NO_RESTARTS ? 0 : (uint32_t)restarts,
+		.restart_delay_ns = delay_ns,
+		.stuck_limit_ns = limit_ns == ROTA_NO_STUCK_LIMIT ? ROTA_NEVER : limit_ns,
+	};
+	return ROTA_OK;
 }
 
 static int compile_graphs(const struct rota_job_options *options, struct rota_fds *plans,
@@ -101,7 +139,7 @@ static int spawn(struct rota_job *job, int socket)
 	if (!rc)
 		rc = posix_spawn_file_actions_addclosefrom_np(&files, ROTA_CONTROL_FD + 1);
 	if (!rc)
-		rc = posix_spawn(&job->supervisor, find_program(), &files, &attributes,
+		rc = posix_spawn(&job->keeper, find_program(), &files, &attributes,
 				 (char *[]){ program, command, job->name, NULL }, environ);
 	posix_spawn_file_actions_destroy(&files);
 	posix_spawnattr_destroy(&attributes);
@@ -128,10 +166,9 @@ static int start_supervisor(struct rota_job *job, struct rota_error *err)
 	return ROTA_OK;
 }
 
-static int await_start(const struct rota_job *job, unsigned rank_count,
+static int await_start(const struct rota_job *job, struct rota_packet packet,
 		       const struct rota_fds *plans, struct rota_error *err)
 {
-	struct rota_packet packet = { .kind = ROTA_PACKET_START, .start.rank_count = rank_count };
 	struct rota_fds none = { 0 };
 
 	memcpy(packet.start.name, job->name, sizeof(job->name));
@@ -150,10 +187,14 @@ int rota_job_start(const struct rota_job_options *options, struct rota_job **out
 		   struct rota_error *err)
 {
 	struct rota_fds plans = { 0 };
+	struct rota_packet request = { .kind = ROTA_PACKET_START };
 	int rc = check_options(options, err);
 
+	if (!rc)
+		rc = choose_policy(options, &request.start.policy, err);
 	if (rc)
 		return rc;
+	request.start.rank_count = options->rank_count;
 
 	struct rota_job *job = calloc(1, sizeof(*job));
 
@@ -170,7 +211,7 @@ int rota_job_start(const struct rota_job_options *options, struct rota_job **out
 	if (!rc)
 		rc = start_supervisor(job, err);
 	if (!rc)
-		rc = await_start(job, options->rank_count, &plans, err);
+		rc = await_start(job, request, &plans, err);
 	rota_fds_close(&plans);
 	if (rc)
 		rota_job_stop(job);
@@ -189,9 +230,9 @@ void rota_job_stop(struct rota_job *job)
 	if (!job)
 		return;
 	/* A forked child only lets go of its copy. */
-	if (job->supervisor > 0 && job->owner == getpid()) {
+	if (job->keeper > 0 && job->owner == getpid()) {
 		shutdown(job->socket, SHUT_RDWR);
-		(void)TEMP_FAILURE_RETRY(waitpid(job->supervisor, NULL, 0));
+		(void)TEMP_FAILURE_RETRY(waitpid(job->keeper, NULL, 0));
 	}
 	if (job->socket >= 0)
 		close(job->socket);

@@ -33,43 +33,75 @@ static int add_devices(struct rota_board *board, const struct rota_plan *plan,
 	return ROTA_OK;
 }
 
-static void add_links(struct rota_supervisor *supervisor, const struct rota_plan *plan)
+static void add_link(struct rota_board *board, unsigned seat, unsigned other)
+{
+	if (seat == other)
+		return;
+	rota_device_set_add(&board->workers[seat].talks, other);
+	rota_device_set_add(&board->workers[other].talks, seat);
+}
+
+static void add_graph(struct rota_board *board, unsigned graph, const struct rota_plan *plan)
 {
 	unsigned seats[ROTA_MAX_DEVICES];
 	bool talks[ROTA_MAX_DEVICES];
 
+	atomic_store(&board->graphs[graph].era, ROTA_NO_ERA);
 	for (uint32_t i = 0; i < plan->partitions.count; i++)
-		seats[i] = rota_board_find(supervisor->board, rota_plan_device(plan, i));
+		seats[i] = rota_board_find(board, rota_plan_device(plan, i));
 	for (uint32_t i = 0; i < plan->partitions.count; i++) {
+		rota_device_set_add(&board->graphs[graph].needs, seats[i]);
 		rota_plan_neighbours(plan, i, talks);
 		for (uint32_t other = 0; other < plan->partitions.count; other++)
-			supervisor->talks[seats[i]][seats[other]] |= talks[other];
+			if (talks[other])
+				add_link(board, seats[i], seats[other]);
 	}
 }
 
-static void add_sequencer_links(struct rota_supervisor *supervisor,
-				const struct rota_plan *const *plans, unsigned plan_count)
+static void use_gpu_clique(struct rota_supervisor *supervisor, unsigned graph, unsigned number)
 {
-	struct rota_device_set members;
-	unsigned sequencer =
-		rota_roster_find_sequencer(supervisor->board, plans, plan_count, &members);
+	struct rota_formation *formation = &supervisor->recovery.formations[number];
+	struct rota_board *board = supervisor->board;
 
-	for (unsigned seat = sequencer + 1; seat < supervisor->board->device_count; seat++)
-		if (rota_device_set_has(&members, seat))
-			supervisor->talks[seat][sequencer] = supervisor->talks[sequencer][seat] =
-				true;
+	formation->graphs |= UINT64_C(1) << graph;
+	formation->needs = board->cliques[number].members;
+	rota_device_set_add(&formation->needs, rota_roster_sequencer(board, number));
+	rota_device_set_unite(&board->graphs[graph].needs, &formation->needs);
+}
+
+static int add_gpu_cliques(struct rota_supervisor *supervisor, struct rota_error *err)
+{
+	struct rota_board *board = supervisor->board;
+
+	for (unsigned graph = 0; graph < board->graph_count; graph++)
+		if (rota_roster_add_plan(board, supervisor->plans[graph], err))
+			return ROTA_INVALID_ARGUMENT;
+	rota_roster_choose_sequencers(board);
+	for (unsigned seat = 0; seat < board->device_count; seat++)
+		add_link(board, seat, board->workers[seat].sequencer);
+	for (unsigned graph = 0; graph < board->graph_count; graph++) {
+		for (size_t i = 0; i < supervisor->plans[graph]->cliques.count; i++) {
+			const unsigned number =
+				rota_roster_find(board, supervisor->plans[graph], i);
+
+			if (number < board->clique_count)
+				use_gpu_clique(supervisor, graph, number);
+		}
+	}
+	return ROTA_OK;
 }
 
 static int add_plans(struct rota_supervisor *supervisor, struct rota_error *err)
 {
-	const struct rota_plan *plans[ROTA_MAX_GRAPHS] = { 0 };
-	unsigned count = supervisor->shared.count - 1;
+	const struct rota_plan **plans = supervisor->plans;
+	struct rota_board *board = supervisor->board;
 	int rc = ROTA_OK;
 
-	for (unsigned i = 0; !rc && i < count; i++) {
+	board->graph_count = supervisor->shared.count - 1;
+	for (unsigned i = 0; !rc && i < board->graph_count; i++) {
 		rc = rota_plan_map(supervisor->shared.items[i + 1], &plans[i], err);
 		if (!rc)
-			rc = add_devices(supervisor->board, plans[i], err);
+			rc = add_devices(board, plans[i], err);
 		for (unsigned j = 0; !rc && j < i; j++)
 			if (strcmp(rota_plan_text(plans[i], plans[i]->name),
 				   rota_plan_text(plans[j], plans[j]->name)) == 0)
@@ -77,14 +109,9 @@ static int add_plans(struct rota_supervisor *supervisor, struct rota_error *err)
 					       "two graphs are called '%s'",
 					       rota_plan_text(plans[i], plans[i]->name));
 	}
-	if (!rc)
-		add_sequencer_links(supervisor, plans, count);
-	for (unsigned i = 0; i < count; i++) {
-		if (!rc)
-			add_links(supervisor, plans[i]);
-		rota_segment_unmap_whole(plans[i]);
-	}
-	return rc;
+	for (unsigned i = 0; !rc && i < board->graph_count; i++)
+		add_graph(board, i, plans[i]);
+	return rc ? rc : add_gpu_cliques(supervisor, err);
 }
 
 static void add_ranks(struct rota_supervisor *supervisor, unsigned count)
@@ -93,11 +120,8 @@ static void add_ranks(struct rota_supervisor *supervisor, unsigned count)
 
 	board->has_ranks = true;
 	board->device_count = ROTA_LESSER(count, ROTA_MAX_DEVICES);
-	for (uint32_t i = 0; i < board->device_count; i++) {
+	for (uint32_t i = 0; i < board->device_count; i++)
 		board->devices[i] = (struct rota_device_id){ ROTA_DEVICE_CPU, i };
-		for (uint32_t other = 0; other < board->device_count; other++)
-			supervisor->talks[i][other] = other != i;
-	}
 }
 
 /* Tiny rings make messages spill, which is only of use in tests. */

@@ -7,14 +7,34 @@
 
 #include "base/error.h"
 #include "supervisor/supervisor.h"
+#include "transport/disposal.h"
+
+static void *release(void *item)
+{
+	struct rota_member *member = item;
+
+	rota_fds_close(&member->fds);
+	free(member);
+	return NULL;
+}
 
 void rota_member_free(struct rota_member *member)
 {
 	rota_supervisor_drop_watch(member->supervisor, &member->socket);
 	rota_supervisor_drop_watch(member->supervisor, &member->exit);
-	rota_fds_close(&member->fds);
 	rota_list_remove(&member->place);
-	free(member);
+	rota_dispose(member->fds.count ? member->fds.items[0] : -1, release, member);
+}
+
+void rota_member_unseat(struct rota_member *member)
+{
+	struct rota_seat *seat = &member->supervisor->board->seats[member->seat];
+
+	member->gone = true;
+	member->supervisor->seated[member->seat] = NULL;
+	atomic_store(&seat->incarnation, 0);
+	atomic_store(&seat->cpu_plus_one, 0);
+	atomic_store(&seat->on_all_cores, false);
 }
 
 /* A worker's end is judged by how its process exits, not by its socket. */
@@ -26,7 +46,7 @@ static void see_off(struct rota_member *member)
 
 	rota_supervisor_drop_watch(supervisor, &member->socket);
 	rota_supervisor_drop_watch(supervisor, &member->exit);
-	if (member->is_worker)
+	if (member->worker)
 		return;
 	member->gone = true;
 	if (!seat) {
@@ -34,10 +54,10 @@ static void see_off(struct rota_member *member)
 		return;
 	}
 	atomic_store(&seat->cpu_plus_one, 0);
+	atomic_store(&seat->oldest_alive, member->incarnation + 1);
 	/* A rank that gave up before the others came may try again. */
 	if (!supervisor->board->has_ranks || !supervisor->assembled) {
-		atomic_store(&seat->incarnation, 0);
-		supervisor->seated[member->seat] = NULL;
+		rota_member_unseat(member);
 		rota_member_free(member);
 	}
 	rota_supervisor_tell_devices(supervisor);
@@ -74,10 +94,7 @@ static void prepare_seat(struct rota_member *member)
 	struct rota_board *board = supervisor->board;
 	struct rota_seat *seat = &board->seats[member->seat];
 
-	/* A client must stay newer than every worker, since the newer has the link. */
-	if (++supervisor->last_incarnation == UINT32_MAX)
-		supervisor->last_incarnation = ROTA_MAX_DEVICES + 1;
-	member->incarnation = supervisor->last_incarnation;
+	member->incarnation = rota_supervisor_next_incarnation(supervisor);
 	supervisor->seated[member->seat] = member;
 	for (size_t i = 0; i < ROTA_COUNT(seat->cancelled); i++)
 		atomic_store_explicit(&seat->cancelled[i], 0, memory_order_relaxed);
@@ -89,10 +106,10 @@ static void prepare_seat(struct rota_member *member)
 		atomic_store(&board->seats_used, member->seat + 1);
 }
 
-static bool has_every_device(const struct rota_supervisor *supervisor)
+static bool has_every_rank(const struct rota_supervisor *supervisor)
 {
 	for (uint32_t seat = 0; seat < supervisor->board->device_count; seat++)
-		if (!supervisor->seated[seat] || !supervisor->seated[seat]->incarnation)
+		if (!supervisor->seated[seat])
 			return false;
 	return true;
 }
@@ -106,7 +123,7 @@ static int admit(struct rota_member *member, uint32_t wanted, struct rota_fds *f
 
 	if (!rc && fds->count != 2)
 		rc = rota_fail_errno(err, EMFILE, "the supervisor cannot take another member");
-	if (!rc && !member->is_worker)
+	if (!rc && !member->worker)
 		rc = choose_seat(supervisor, wanted, &seat, err);
 	if (rc)
 		return rc;
@@ -114,15 +131,18 @@ static int admit(struct rota_member *member, uint32_t wanted, struct rota_fds *f
 	member->fds = *fds;
 	fds->count = 0;
 	prepare_seat(member);
-	supervisor->assembled = has_every_device(supervisor);
+	supervisor->assembled = supervisor->board->has_ranks && has_every_rank(supervisor);
 	/* The workers first, so that they have heard of a client by the time that it submits. */
-	if (supervisor->assembled)
+	if (supervisor->assembled || !supervisor->board->has_ranks)
 		rota_supervisor_tell_devices(supervisor);
-	rota_member_tell(member);
+	if (member->worker)
+		rota_supervisor_tell_all(supervisor);
+	else
+		rota_member_tell(member);
 	return ROTA_OK;
 }
 
-static void fail_for_worker(struct rota_member *worker, struct rota_error *error)
+static void hear_failure(struct rota_member *worker, struct rota_error *error)
 {
 	struct rota_supervisor *supervisor = worker->supervisor;
 	const struct rota_device_text name =
@@ -130,7 +150,7 @@ static void fail_for_worker(struct rota_member *worker, struct rota_error *error
 
 	if (!strstr(error->message, name.text))
 		rota_error_prefix(error, "worker %s: ", name.text);
-	rota_supervisor_fail(supervisor, error);
+	rota_worker_lose(worker->worker, error);
 }
 
 /* The client keeps its seat, and so what it was lent, until it closes. */
@@ -149,20 +169,30 @@ static void hear_worker(struct rota_member *worker, struct rota_packet *packet)
 {
 	struct rota_supervisor *supervisor = worker->supervisor;
 
-	if (packet->kind == ROTA_PACKET_FAILED && packet->seat == ROTA_ANY_SEAT) {
-		fail_for_worker(worker, &packet->error);
-	} else if (packet->kind == ROTA_PACKET_FAILED) {
+	if (packet->kind == ROTA_PACKET_FAILED && packet->seat == ROTA_ANY_SEAT)
+		hear_failure(worker, &packet->error);
+	else if (packet->kind == ROTA_PACKET_FAILED)
 		cut_off(supervisor, packet);
-	} else if (packet->kind == ROTA_PACKET_CLIQUE) {
-		worker->offer = packet->offer;
-		worker->unoffered = packet->offer.members;
-		rota_device_set_remove(&worker->unoffered, worker->seat);
-		rota_supervisor_tell_devices(supervisor);
-	} else if (packet->kind == ROTA_PACKET_READY && !worker->ready) {
-		worker->ready = true;
-		if (++supervisor->workers_ready == supervisor->board->device_count)
-			rota_supervisor_announce(supervisor);
+	else if (packet->kind == ROTA_PACKET_READY)
+		rota_worker_note_ready(worker->worker);
+	else
+		rota_cliques_hear(supervisor, worker->seat, packet);
+}
+
+static int hear(struct rota_member *member, struct rota_packet *packet, struct rota_fds *fds,
+		struct rota_error *err)
+{
+	if (member->gone) /* a worker that is lost has no more say */
+		return ROTA_OK;
+	if (packet->kind == ROTA_PACKET_HELLO && !member->incarnation)
+		return admit(member, packet->seat, fds, err);
+	if (member->worker) {
+		hear_worker(member, packet);
+	} else if (packet->kind == ROTA_PACKET_CAUGHT_UP) {
+		member->unread = (struct rota_device_set){ 0 };
+		rota_member_tell(member);
 	}
+	return ROTA_OK;
 }
 
 bool rota_member_read(struct rota_member *member)
@@ -181,10 +211,8 @@ bool rota_member_read(struct rota_member *member)
 			break;
 		if (rc && rc != -EMFILE)
 			refusal = rota_control_fail(rc, &err);
-		else if (packet.kind == ROTA_PACKET_HELLO && !member->incarnation)
-			refusal = admit(member, packet.seat, &fds, &err);
-		else if (member->is_worker)
-			hear_worker(member, &packet);
+		else
+			refusal = hear(member, &packet, &fds, &err);
 		rota_fds_close(&fds);
 		if (refusal) {
 			rota_control_send_error(member->socket.fd, 0, 0, &err);

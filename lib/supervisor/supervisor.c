@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,6 +14,7 @@
 #include "base/error.h"
 
 #define RETRY_NS (2 * ROTA_MS)
+#define GRACE_NS (500 * ROTA_MS)
 
 void rota_supervisor_drop_watch(struct rota_supervisor *supervisor, struct rota_watch *watch)
 {
@@ -44,6 +47,11 @@ static void answer_owner(struct rota_supervisor *supervisor, const struct rota_e
 		rota_control_send(supervisor->owner.fd, &ready, NULL);
 }
 
+static void end_grace(struct rota_timer *timer)
+{
+	rota_workers_kill(rota_container_of(timer, struct rota_supervisor, grace));
+}
+
 void rota_supervisor_fail(struct rota_supervisor *supervisor, const struct rota_error *failure)
 {
 	struct rota_error first;
@@ -65,7 +73,24 @@ void rota_supervisor_fail(struct rota_supervisor *supervisor, const struct rota_
 		rota_control_send_error(member->socket.fd, 0, 0, &first);
 		rota_seat_draw_attention(&supervisor->board->seats[member->seat]);
 	}
-	rota_supervisor_hurry_workers(supervisor);
+	supervisor->grace.expired = end_grace;
+	if (rota_reactor_set_timer(supervisor->reactor, &supervisor->grace,
+				   rota_now_ns() + GRACE_NS, NULL))
+		rota_workers_kill(supervisor);
+}
+
+/* They may not wrap, since the greater of two numbers has to be the newer. */
+uint32_t rota_supervisor_next_incarnation(struct rota_supervisor *supervisor)
+{
+	struct rota_error exhausted;
+
+	if (supervisor->last_incarnation < ROTA_NO_ERA - 1)
+		return ++supervisor->last_incarnation;
+	rota_error_set(&exhausted, ROTA_RESOURCE_EXHAUSTED,
+		       "the job has had %u clients and restarts, which is the limit",
+		       supervisor->last_incarnation);
+	rota_supervisor_fail(supervisor, &exhausted);
+	return supervisor->last_incarnation;
 }
 
 static void accept_member(struct rota_watch *watch, uint32_t events)
@@ -108,7 +133,10 @@ static void retry(struct rota_timer *timer)
 	timer->expired = NULL;
 	if (supervisor->listener.ready)
 		rota_supervisor_announce(supervisor);
-	rota_supervisor_tell_all(supervisor);
+	if (supervisor->board->has_ranks)
+		rota_supervisor_tell_all(supervisor);
+	else
+		rota_recovery_review(supervisor);
 }
 
 void rota_supervisor_retry_soon(struct rota_supervisor *supervisor)
@@ -149,6 +177,33 @@ static void owner_exited(struct rota_watch *watch, uint32_t events)
 	stop(rota_container_of(watch, struct rota_supervisor, owner_exit));
 }
 
+static void read_signals(struct rota_watch *watch, uint32_t events)
+{
+	struct rota_supervisor *supervisor =
+		rota_container_of(watch, struct rota_supervisor, signals);
+	struct signalfd_siginfo signal;
+
+	(void)events;
+	while (read(watch->fd, &signal, sizeof(signal)) > 0)
+		if (signal.ssi_signo == SIGHUP) /* the keeper has gone */
+			stop(supervisor);
+	rota_workers_reap(supervisor);
+}
+
+static int watch_signals(struct rota_supervisor *supervisor, struct rota_error *err)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	supervisor->signals.fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (supervisor->signals.fd < 0)
+		return rota_fail_errno(err, errno, "cannot watch for processes that exit");
+	return rota_reactor_watch(supervisor->reactor, &supervisor->signals, err);
+}
+
 /* Each client takes a few descriptors, here and in every worker, which inherits the limit. */
 static void raise_descriptor_limit(void)
 {
@@ -169,6 +224,7 @@ static int read_request(struct rota_supervisor *supervisor, struct rota_error *e
 	if (rc)
 		return rota_control_fail(rc, err);
 	packet.start.name[ROTA_MAX_JOB_NAME] = '\0';
+	supervisor->recovery.policy = packet.start.policy;
 	rc = rota_control_listen(packet.start.name, &supervisor->listener.fd, err);
 	if (!rc)
 		rc = rota_supervisor_lay_out(supervisor, &plans, packet.start.rank_count, err);
@@ -185,6 +241,8 @@ static int start(struct rota_supervisor *supervisor, struct rota_error *err)
 		rc = rota_reactor_open(ROTA_REACTOR_DEFAULT, &supervisor->reactor, err);
 	if (!rc)
 		rc = rota_reactor_watch(supervisor->reactor, &supervisor->owner, err);
+	if (!rc)
+		rc = watch_signals(supervisor, err);
 	if (rc)
 		return rc;
 	if (rota_control_same_user(supervisor->owner.fd, &owner_pid))
@@ -192,21 +250,32 @@ static int start(struct rota_supervisor *supervisor, struct rota_error *err)
 	/* It may have exited before there was a pidfd, and left the socket to a child. */
 	if (supervisor->owner_exit.fd < 0 && errno == ESRCH)
 		return rota_control_fail(-EPIPE, err);
-	if (!supervisor->board->has_ranks)
-		return rota_supervisor_start_workers(supervisor, err);
-	rota_supervisor_announce(supervisor);
-	return ROTA_OK;
+	if (supervisor->board->has_ranks) {
+		rota_supervisor_announce(supervisor);
+		return ROTA_OK;
+	}
+	rc = rota_watchdog_start(supervisor, err);
+	if (!rc)
+		rota_recovery_review(supervisor);
+	return rc;
 }
 
 static void tear_down(struct rota_supervisor *supervisor)
 {
+	/* First, since closing the reactor waits for the threads that wait for workers. */
+	rota_children_end_all();
+	rota_reactor_close(supervisor->reactor);
+	supervisor->reactor = NULL;
+	rota_list_for_each(place, &supervisor->recovery.workers)
+		rota_worker_free(rota_container_of(place, struct rota_worker, place));
 	rota_list_for_each(place, &supervisor->members)
 		rota_member_free(rota_container_of(place, struct rota_member, place));
 	rota_supervisor_drop_watch(supervisor, &supervisor->listener);
 	rota_supervisor_drop_watch(supervisor, &supervisor->owner);
 	rota_supervisor_drop_watch(supervisor, &supervisor->owner_exit);
-	rota_supervisor_drop_watch(supervisor, &supervisor->children);
-	rota_reactor_close(supervisor->reactor);
+	rota_supervisor_drop_watch(supervisor, &supervisor->signals);
+	for (unsigned i = 0; i < ROTA_MAX_GRAPHS; i++)
+		rota_segment_unmap_whole(supervisor->plans[i]);
 	rota_segment_unmap_whole(supervisor->board);
 	rota_fds_close(&supervisor->shared);
 	free(supervisor);
@@ -220,25 +289,18 @@ int rota_supervise(int socket, struct rota_error *err)
 		return rota_fail_memory(err);
 	raise_descriptor_limit();
 	rota_list_init(&supervisor->members);
+	rota_list_init(&supervisor->recovery.workers);
 	supervisor->owner = (struct rota_watch){ socket, POLLIN, .ready = owner_hung_up };
 	supervisor->owner_exit = (struct rota_watch){ -1, POLLIN, .ready = owner_exited };
 	supervisor->listener = (struct rota_watch){ .fd = -1, .events = POLLIN };
-	supervisor->children.fd = -1;
+	supervisor->signals = (struct rota_watch){ -1, POLLIN, .ready = read_signals };
 
 	int rc = start(supervisor, err);
 
-	if (rc) {
+	if (rc)
 		answer_owner(supervisor, err);
-		supervisor->stopping = true;
-	}
-	if (rc && supervisor->workers_alive)
-		stop(supervisor);
-	/* If this fails, the kernel kills the workers as the supervisor exits. */
-	for (int waited = ROTA_OK;
-	     !waited && (!supervisor->stopping || supervisor->workers_alive);) {
-		waited = rota_reactor_wait(supervisor->reactor, ROTA_NEVER, rc ? NULL : err);
-		rc = rc ? rc : waited;
-	}
+	while (!rc && (!supervisor->stopping || !rota_list_empty(&supervisor->recovery.workers)))
+		rc = rota_reactor_wait(supervisor->reactor, ROTA_NEVER, err);
 	tear_down(supervisor);
 	return rc;
 }

@@ -1,16 +1,14 @@
 /*
- * The supervisor: it places and starts a job's workers, introduces members to each other, and
- * tells them who has gone. It is never on the path of a request, and never blocks on a member.
+ * The supervisor: it places and starts a job's workers, replaces those that are lost, introduces
+ * members to each other, and tells them who has gone. It is never on the path of a request, and
+ * never blocks on a member.
  */
 #ifndef ROTA_SUPERVISOR_SUPERVISOR_H
 #define ROTA_SUPERVISOR_SUPERVISOR_H
 
 #include <sys/types.h>
 
-#include "base/list.h"
-#include "reactor/reactor.h"
-#include "transport/board.h"
-#include "transport/control.h"
+#include "supervisor/recovery.h"
 
 /* The other end of one socket: a worker, a rank or a client. */
 struct rota_member {
@@ -19,38 +17,36 @@ struct rota_member {
 	struct rota_watch socket;
 	struct rota_watch exit; /* a pidfd: a forked child may keep the socket open */
 	pid_t pid;
-	uint32_t seat;	      /* ROTA_ANY_SEAT until it has one */
-	uint32_t incarnation; /* 0 until it has said hello */
-	struct rota_fds fds;  /* its memory and eventfd */
-	bool is_worker;
+	uint32_t seat;		    /* ROTA_ANY_SEAT until it has one */
+	uint32_t incarnation;	    /* 0 until it has said hello */
+	struct rota_fds fds;	    /* its memory and eventfd */
+	struct rota_worker *worker; /* NULL unless it is one */
 	bool welcomed;
 	bool complete;
-	bool ready;
-	bool gone;			  /* a device stays, so that all it has sent can be read */
-	struct rota_clique_offer offer;	  /* a worker's latest */
-	struct rota_device_set unoffered; /* the members that have yet to be sent it */
-	uint32_t told[ROTA_MAX_SEATS];	  /* who it believes to be in each seat */
+	bool gone; /* a rank stays, so that all it has sent can be read */
+	struct rota_device_set
+		unread; /* the seats whose introductions a client may not have read */
+	uint32_t told[ROTA_MAX_SEATS]; /* who it believes to be in each seat */
 };
 
 struct rota_supervisor {
 	struct rota_reactor *reactor;
 	struct rota_board *board;
 	struct rota_fds shared; /* the board, then the plans */
+	const struct rota_plan *plans[ROTA_MAX_GRAPHS];
 	struct rota_watch owner;
 	struct rota_watch owner_exit;
 	struct rota_watch listener;
-	struct rota_watch children; /* a signalfd */
-	struct rota_timer retry;    /* of what could not be sent or accepted */
-	struct rota_timer grace;    /* for workers to exit in */
+	struct rota_watch signals; /* a signalfd */
+	struct rota_timer retry;   /* of what could not be sent, accepted or started */
+	struct rota_timer grace;   /* for workers to exit in */
 	struct rota_list members;
 	uint32_t last_incarnation;
-	unsigned workers_alive;
-	unsigned workers_ready;
-	bool assembled; /* every device has said hello */
+	bool assembled; /* every rank has said hello */
 	bool started;	/* the owner has had its answer */
 	bool stopping;
 	struct rota_member *seated[ROTA_MAX_SEATS];
-	bool talks[ROTA_MAX_DEVICES][ROTA_MAX_DEVICES];
+	struct rota_recovery recovery;
 };
 
 /* Runs the job that its owner asks for on @socket, until the owner goes. */
@@ -58,6 +54,14 @@ int rota_supervise(int socket, struct rota_error *err);
 
 /* Ends the job's work: the first failure is what every member hears. */
 void rota_supervisor_fail(struct rota_supervisor *supervisor, const struct rota_error *failure);
+
+static inline bool rota_supervisor_has_failed(const struct rota_supervisor *supervisor)
+{
+	return atomic_load(&supervisor->board->failure_plus_one);
+}
+
+/* The number of a new member, era or clique. If there are none left, the job fails. */
+uint32_t rota_supervisor_next_incarnation(struct rota_supervisor *supervisor);
 
 /* Tells the owner, and lets clients in. */
 void rota_supervisor_announce(struct rota_supervisor *supervisor);
@@ -80,6 +84,9 @@ struct rota_member *rota_member_add(struct rota_supervisor *supervisor, int sock
 /* Acts on the packets that it has sent, and says whether it is still there. */
 bool rota_member_read(struct rota_member *member);
 
+/* Empties its seat, if it has one. Others are told later. */
+void rota_member_unseat(struct rota_member *member);
+
 void rota_member_free(struct rota_member *member);
 
 /* introductions.c */
@@ -89,12 +96,9 @@ void rota_supervisor_tell_all(struct rota_supervisor *supervisor);
 void rota_supervisor_tell_devices(struct rota_supervisor *supervisor);
 void rota_member_tell(struct rota_member *member);
 
-/* workers.c */
-
-int rota_supervisor_start_workers(struct rota_supervisor *supervisor, struct rota_error *err);
-
-/* Kills the workers that have not exited after a short while. */
-void rota_supervisor_hurry_workers(struct rota_supervisor *supervisor);
+/* Makes members look at the board, and wakes those that sleep. */
+void rota_supervisor_nudge_all(struct rota_supervisor *supervisor);
+void rota_member_nudge(const struct rota_member *member);
 
 /* layout.c */
 

@@ -1,11 +1,13 @@
-/* Workers' processes: starting them on their cores, and accounting for how they end. */
+/*
+ * A worker's process, from its start until it is reaped. Its end comes in three steps:
+ *
+ * - It is lost: it has died, reported a failure or got stuck. Its graphs go down at once.
+ * - It leaves its seat to a successor, once it can no longer write there.
+ * - It is reaped. Only then do others take back what they had lent it.
+ */
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,133 +16,276 @@
 #include "base/error.h"
 #include "supervisor/supervisor.h"
 
-#define GRACE_NS (500 * ROTA_MS)
-
-/* Bound before the exec, so that every page and thread of the worker is in its place. */
-static _Noreturn void become_worker(const struct rota_board *board, uint32_t seat, int socket,
-				    pid_t supervisor)
+static struct rota_worker *worker_at(struct rota_list *place)
 {
-	struct rota_device_text name = rota_device_text(board->devices[seat]);
-	char program[] = "rota", command[] = "worker";
-	struct rota_error err;
-	sigset_t none;
+	return rota_container_of(place, struct rota_worker, place);
+}
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (getppid() != supervisor)
-		_exit(1);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	if (rota_placement_apply(&board->placements[seat], &err) == ROTA_OK) {
-		if (dup2(socket, ROTA_CONTROL_FD) >= 0 && !fcntl(ROTA_CONTROL_FD, F_SETFD, 0))
-			execv("/proc/self/exe", (char *[]){ program, command, name.text, NULL });
-		(void)rota_fail_errno(&err, errno, "cannot execute it");
-	}
-	rota_control_send_error(socket, ROTA_ANY_SEAT, 0, &err);
-	_exit(1);
+static struct rota_post *post_of(const struct rota_worker *worker)
+{
+	return &worker->member->supervisor->recovery.posts[worker->member->seat];
+}
+
+static struct rota_worker_record *record_of(const struct rota_worker *worker)
+{
+	return &worker->member->supervisor->board->workers[worker->member->seat];
+}
+
+void rota_worker_free(struct rota_worker *worker)
+{
+	rota_child_forget(&worker->child);
+	rota_member_free(worker->member);
+	rota_list_remove(&worker->place);
+	free(worker);
+}
+
+/* Without robust mutexes a death is noticed only when the worker can be reaped. */
+static bool renew_lifeline(pthread_mutex_t *lifeline)
+{
+	pthread_mutexattr_t attributes;
+
+	memset(lifeline, 0, sizeof(pthread_mutex_t));
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+
+	const bool works = pthread_mutex_init(lifeline, &attributes) == 0;
+
+	pthread_mutexattr_destroy(&attributes);
+	return works;
+}
+
+static int spawn(struct rota_supervisor *supervisor, uint32_t seat, struct rota_worker *worker,
+		 struct rota_error *err)
+{
+	struct rota_device_text name = rota_device_text(supervisor->board->devices[seat]);
+	char program[] = "rota", command[] = "worker";
+	int sockets[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
+		return rota_fail_errno(err, errno, "cannot make a socket");
+
+	const struct rota_child_config config = {
+		.program = "/proc/self/exe",
+		.arguments = (char *[]){ program, command, name.text, NULL },
+		.environment = environ,
+		.placement = &supervisor->board->placements[seat],
+		.socket = sockets[1],
+	};
+
+	worker->member = rota_member_add(supervisor, sockets[0], 0, err);
+
+	int rc = worker->member ? rota_child_start(&config, &worker->child, err)
+				: rota_never_ok(err->code);
+
+	close(sockets[1]);
+	if (rc && worker->member)
+		rota_member_free(worker->member);
+	return rc;
 }
 
 static int start_worker(struct rota_supervisor *supervisor, uint32_t seat, struct rota_error *err)
 {
-	const pid_t self = getpid();
-	int sockets[2];
+	struct rota_post *post = &supervisor->recovery.posts[seat];
+	struct rota_worker_record *record = &supervisor->board->workers[seat];
+	struct rota_worker *worker = calloc(1, sizeof(*worker));
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
-		return rota_fail_errno(err, errno, "cannot make a socket for %s",
-				       rota_seat_text(supervisor->board, seat).text);
+	memset(&record->pulse, 0, sizeof(record->pulse));
+	post->has_lifeline = renew_lifeline(&record->lifeline);
 
-	struct rota_member *worker = rota_member_add(supervisor, sockets[0], 0, err);
-	pid_t pid = worker ? fork() : -1;
+	int rc = worker ? spawn(supervisor, seat, worker, err) : rota_fail_memory(err);
 
-	if (pid == 0)
-		become_worker(supervisor->board, seat, sockets[1], self);
-	if (pid < 0 && worker)
-		(void)rota_fail_errno(err, errno, "cannot start %s",
-				      rota_seat_text(supervisor->board, seat).text);
-	close(sockets[1]);
-	if (pid < 0)
-		return rota_never_ok(err->code);
-	worker->pid = pid;
-	worker->is_worker = true;
-	worker->seat = seat;
-	supervisor->seated[seat] = worker;
-	supervisor->workers_alive++;
+	if (rc) {
+		free(worker);
+		return rc;
+	}
+	worker->member->worker = worker;
+	worker->member->pid = worker->child.pid;
+	worker->member->seat = seat;
+	rota_list_append(&supervisor->recovery.workers, &worker->place);
+	post->worker = worker;
+	atomic_store(&supervisor->board->seats[seat].pid, worker->child.pid);
+	atomic_store(&record->state, ROTA_WORKER_STARTING);
+	atomic_fetch_add(&record->restarts, post->outage.number != 0);
 	return ROTA_OK;
 }
 
-static void bury(struct rota_member *worker, int status)
+static void take_down(struct rota_supervisor *supervisor, uint32_t seat,
+		      const struct rota_error *cause)
 {
-	struct rota_supervisor *supervisor = worker->supervisor;
-	struct rota_error death;
+	struct rota_outage *outage = &supervisor->recovery.posts[seat].outage;
 
-	rota_member_read(worker); /* it may have said why */
-	worker->pid = 0;
-	supervisor->workers_alive--;
-	if (WIFSIGNALED(status))
-		rota_error_set(&death, ROTA_UNAVAILABLE, "was killed by signal %d (SIG%s)",
-			       WTERMSIG(status), sigabbrev_np(WTERMSIG(status)) ?: "RT");
-	else
-		rota_error_set(&death, ROTA_UNAVAILABLE, "exited with status %d",
-			       WEXITSTATUS(status));
-	rota_error_prefix(&death, "%s ", rota_seat_text(supervisor->board, worker->seat).text);
-	rota_supervisor_fail(supervisor, &death);
+	rota_outage_begin(supervisor, outage, cause, "restarted");
+	atomic_store(&supervisor->board->workers[seat].state,
+		     outage->is_for_good ? ROTA_WORKER_DOWN_FOR_GOOD : ROTA_WORKER_DOWN);
 }
 
-static void reap(struct rota_watch *watch, uint32_t events)
+void rota_workers_start(struct rota_supervisor *supervisor)
 {
-	struct rota_supervisor *supervisor =
-		rota_container_of(watch, struct rota_supervisor, children);
-	struct signalfd_siginfo signal;
-	int status;
-
-	(void)events;
-	while (read(watch->fd, &signal, sizeof(signal)) > 0)
-		continue;
-	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-		for (uint32_t seat = 0; seat < supervisor->board->device_count; seat++)
-			if (supervisor->seated[seat] && supervisor->seated[seat]->pid == pid)
-				bury(supervisor->seated[seat], status);
-}
-
-int rota_supervisor_start_workers(struct rota_supervisor *supervisor, struct rota_error *err)
-{
-	sigset_t child;
-
-	sigemptyset(&child);
-	sigaddset(&child, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &child, NULL);
-	supervisor->children =
-		(struct rota_watch){ signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN,
-				     .ready = reap };
-	if (supervisor->children.fd < 0)
-		return rota_fail_errno(err, errno, "cannot watch for workers that exit");
-
-	int rc = rota_reactor_watch(supervisor->reactor, &supervisor->children, err);
-
-	for (uint32_t seat = 0; !rc && seat < supervisor->board->device_count; seat++)
-		rc = start_worker(supervisor, seat, err);
-	return rc;
-}
-
-/* A child that has not been reaped keeps its pid, so this can hit no other process. */
-static void kill_workers(struct rota_timer *timer)
-{
-	struct rota_supervisor *supervisor =
-		rota_container_of(timer, struct rota_supervisor, grace);
+	struct rota_error err;
 
 	for (uint32_t seat = 0; seat < supervisor->board->device_count; seat++) {
-		const struct rota_member *worker = supervisor->seated[seat];
+		const struct rota_post *post = &supervisor->recovery.posts[seat];
 
-		if (worker && worker->is_worker && worker->pid > 0)
-			kill(worker->pid, SIGKILL);
+		if (post->worker || !rota_outage_is_due(supervisor, &post->outage) ||
+		    start_worker(supervisor, seat, &err) == ROTA_OK)
+			continue;
+		rota_error_prefix(&err, "%s: ", rota_seat_text(supervisor->board, seat).text);
+		take_down(supervisor, seat, &err);
+		rota_supervisor_retry_soon(supervisor);
 	}
 }
 
-void rota_supervisor_hurry_workers(struct rota_supervisor *supervisor)
+void rota_worker_lose(struct rota_worker *worker, const struct rota_error *cause)
 {
-	if (supervisor->grace.expired)
+	struct rota_supervisor *supervisor = worker->member->supervisor;
+
+	if (worker->is_lost)
 		return;
-	supervisor->grace.expired = kill_workers;
-	if (rota_reactor_set_timer(supervisor->reactor, &supervisor->grace,
-				   rota_now_ns() + GRACE_NS, NULL))
-		kill_workers(&supervisor->grace);
+	worker->is_lost = true;
+	/* Once the job is over, workers have a while to exit by themselves. */
+	if (!rota_supervisor_has_failed(supervisor))
+		take_down(supervisor, worker->member->seat, cause);
+	if (!rota_supervisor_has_failed(supervisor))
+		rota_child_kill(&worker->child);
+	rota_member_unseat(worker->member);
+	rota_recovery_review(supervisor);
+}
+
+static void lose_with_status(struct rota_worker *worker, int status)
+{
+	const struct rota_member *member = worker->member;
+	struct rota_error death;
+
+	rota_child_describe_end(rota_seat_text(member->supervisor->board, member->seat).text,
+				status, &death);
+	rota_worker_lose(worker, &death);
+}
+
+/* A GPU's memory is free for a successor only once the process has gone. */
+static bool has_left_its_seat(const struct rota_worker *worker)
+{
+	const struct rota_member *member = worker->member;
+	const bool is_on_gpu =
+		member->supervisor->board->devices[member->seat].type == ROTA_DEVICE_GPU;
+
+	return worker->is_lost && !worker->has_vigil &&
+	       (!worker->child.pid || (worker->is_dying && !is_on_gpu));
+}
+
+/* It may free the worker. */
+static void move_on(struct rota_worker *worker)
+{
+	struct rota_supervisor *supervisor = worker->member->supervisor;
+
+	if (!has_left_its_seat(worker))
+		return;
+	if (post_of(worker)->worker == worker) {
+		post_of(worker)->worker = NULL;
+		rota_recovery_review(supervisor);
+	}
+	if (!worker->child.pid)
+		rota_worker_free(worker);
+}
+
+static void keep_vigil(struct rota_task *task)
+{
+	struct rota_worker *worker = rota_container_of(task, struct rota_worker, vigil);
+	pthread_mutex_t *lifeline = &record_of(worker)->lifeline;
+
+	worker->vigil_result = pthread_mutex_lock(lifeline);
+	if (worker->vigil_result == 0 || worker->vigil_result == EOWNERDEAD)
+		pthread_mutex_unlock(lifeline);
+}
+
+static void end_vigil(struct rota_task *task)
+{
+	struct rota_worker *worker = rota_container_of(task, struct rota_worker, vigil);
+
+	rota_member_read(worker->member); /* it may have said why */
+	worker->has_vigil = false;
+	worker->is_dying = worker->vigil_result == EOWNERDEAD;
+
+	const int status =
+		worker->is_dying && !worker->is_lost ? rota_child_peek_status(&worker->child) : 0;
+
+	if (status)
+		lose_with_status(worker, status);
+	move_on(worker);
+}
+
+void rota_worker_note_ready(struct rota_worker *worker)
+{
+	struct rota_supervisor *supervisor = worker->member->supervisor;
+
+	if (worker->is_ready)
+		return;
+	worker->is_ready = true;
+	post_of(worker)->outage.ended_ns = rota_now_ns();
+	atomic_store(&record_of(worker)->state, ROTA_WORKER_READY);
+	rota_recovery_review(supervisor);
+	worker->vigil = (struct rota_task){ .work = keep_vigil, .done = end_vigil };
+	worker->has_vigil =
+		post_of(worker)->has_lifeline &&
+		rota_reactor_offload(supervisor->reactor, &worker->vigil, NULL) == ROTA_OK;
+}
+
+/* A successor may die, and be reaped, while the kernel is still freeing its forerunner's memory. */
+static void confirm_exits(struct rota_supervisor *supervisor, uint32_t seat)
+{
+	uint32_t oldest = supervisor->last_incarnation + 1;
+
+	rota_list_for_each(place, &supervisor->recovery.workers) {
+		const struct rota_worker *worker = worker_at(place);
+
+		if (worker->child.pid && worker->member->seat == seat &&
+		    worker->member->incarnation)
+			oldest = ROTA_LESSER(oldest, worker->member->incarnation);
+	}
+	atomic_store(&supervisor->board->seats[seat].oldest_alive, oldest);
+	rota_supervisor_nudge_all(supervisor);
+}
+
+static void bury(struct rota_worker *worker, int status)
+{
+	rota_child_forget(&worker->child);
+	rota_member_read(worker->member); /* it may have said why */
+	lose_with_status(worker, status);
+	confirm_exits(worker->member->supervisor, worker->member->seat);
+	move_on(worker);
+}
+
+static struct rota_worker *find_worker(struct rota_supervisor *supervisor, pid_t pid)
+{
+	rota_list_for_each(place, &supervisor->recovery.workers)
+		if (worker_at(place)->child.pid == pid)
+			return worker_at(place);
+	return NULL;
+}
+
+static bool is_worker(void *supervisor, pid_t pid)
+{
+	return find_worker(supervisor, pid) != NULL;
+}
+
+void rota_workers_reap(struct rota_supervisor *supervisor)
+{
+	bool any = false;
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0; any = true) {
+		struct rota_worker *worker = find_worker(supervisor, pid);
+
+		if (worker)
+			bury(worker, status);
+	}
+	/* Their orphans have just become this process's. At the job's end they all go together. */
+	if (any && !supervisor->stopping)
+		rota_children_kill_strays(is_worker, supervisor);
+}
+
+void rota_workers_kill(struct rota_supervisor *supervisor)
+{
+	rota_list_for_each(place, &supervisor->recovery.workers)
+		rota_child_kill(&worker_at(place)->child);
 }

@@ -2,8 +2,11 @@ libcore_la_SOURCES += \
 	lib/transport/board.c lib/transport/board.h \
 	lib/transport/control.c lib/transport/control.h \
 	lib/transport/device_set.h \
+	lib/transport/disposal.c lib/transport/disposal.h \
 	lib/transport/endpoint.c lib/transport/endpoint.h \
+	lib/transport/health.c lib/transport/health.h \
 	lib/transport/link.c lib/transport/link.h \
 	lib/transport/message.h \
+	lib/transport/peers.c lib/transport/peers.h \
 	lib/transport/store.c lib/transport/store.h \
 	lib/transport/waiting.c lib/transport/waiting.h

@@ -58,6 +58,15 @@ unsigned rota_board_find(const struct rota_board *board, struct rota_device_id d
 	return seat;
 }
 
+bool rota_board_talks(const struct rota_board *board, unsigned seat, unsigned other)
+{
+	if (seat >= board->device_count || other >= board->device_count)
+		return seat < board->device_count || other < board->device_count;
+	if (board->has_ranks)
+		return seat != other;
+	return rota_device_set_has(&board->workers[seat].talks, other);
+}
+
 struct rota_seat_text rota_seat_text(const struct rota_board *board, unsigned seat)
 {
 	struct rota_seat_text out;

@@ -1,6 +1,6 @@
 /*
- * The board: the one segment that every process of a job maps. It says what the job is, whether
- * it has failed, and who has each seat. The devices have the first seats, and clients the rest.
+ * The board: the one segment that every process of a job maps. It says what the job is, what
+ * of it is working, and who has each seat. The devices have the first seats, and clients the rest.
  */
 #ifndef ROTA_TRANSPORT_BOARD_H
 #define ROTA_TRANSPORT_BOARD_H
@@ -13,6 +13,7 @@
 #include "shm/doorbell.h"
 #include "shm/segment.h"
 #include "topology/placement.h"
+#include "transport/health.h"
 
 #define ROTA_BOARD_MAGIC UINT64_C(0x6472616f62746f72) /* "rotboard" */
 
@@ -38,6 +39,8 @@ struct rota_seat {
 	_Atomic uint32_t attention;   /* anyone adds 1: something has happened outside the rings */
 	_Atomic uint32_t incarnation; /* the supervisor's: unique in the job; 0 while empty */
 	_Atomic int32_t pid;	      /* the supervisor's */
+	/* The supervisor's: no earlier incarnation in this seat will touch shared memory again. */
+	_Atomic uint32_t oldest_alive;
 	/* The rest is the member's. */
 	_Atomic uint32_t cpu_plus_one; /* where it last waited */
 	_Atomic bool on_all_cores;     /* it is running a multithreaded kernel */
@@ -50,7 +53,9 @@ struct rota_board {
 	/* The supervisor writes these before anyone else maps the board. */
 	struct rota_segment_header header;
 	uint32_t device_count;
-	uint32_t has_ranks; /* the devices are the user's processes, not workers */
+	uint32_t graph_count;
+	uint32_t clique_count; /* of GPUs */
+	uint32_t has_ranks;    /* the devices are the user's processes, not workers */
 	uint32_t never_spin;
 	uint32_t ring_slots;		   /* of each ring of messages: 2 to ROTA_RING_SLOTS */
 	_Atomic uint32_t seats_used;	   /* the supervisor's: no later seat was ever taken */
@@ -59,6 +64,9 @@ struct rota_board {
 	struct rota_placement placements[ROTA_MAX_DEVICES];
 	struct rota_error failures[ROTA_MAX_DEVICES + 1]; /* each has one author */
 	struct rota_seat seats[ROTA_MAX_SEATS];
+	struct rota_worker_record workers[ROTA_MAX_DEVICES];
+	struct rota_graph_record graphs[ROTA_MAX_GRAPHS];
+	struct rota_clique_record cliques[ROTA_MAX_GPU_CLIQUES];
 };
 
 struct rota_seat_text {
@@ -76,6 +84,9 @@ int rota_board_failure(const struct rota_board *board, struct rota_error *err);
 
 /* The seat of @device, or the number of devices if the job has no such device. */
 unsigned rota_board_find(const struct rota_board *board, struct rota_device_id device);
+
+/* Whether the members in two seats have a link. */
+bool rota_board_talks(const struct rota_board *board, unsigned seat, unsigned other);
 
 /* Such as "worker GPU:1", "rank 3" or "client 4711", which is a pid. */
 struct rota_seat_text rota_seat_text(const struct rota_board *board, unsigned seat);

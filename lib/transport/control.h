@@ -11,7 +11,6 @@
 #include <rota/job.h>
 
 #include "device/device.h"
-#include "transport/device_set.h"
 
 enum {
 	ROTA_PACKET_MAX_FDS = ROTA_MAX_GRAPHS + 1,
@@ -22,23 +21,28 @@ enum rota_packet_kind {
 	/* In either direction. */
 	ROTA_PACKET_FAILED = 1, /* with the error; a worker may blame the client in the seat */
 	ROTA_PACKET_READY,	/* a worker, or the whole job, can take requests */
-	ROTA_PACKET_CLIQUE, /* an offer from a clique's rank 0, passed on to its other members */
 	/* To the supervisor. */
-	ROTA_PACKET_START, /* from the job's owner, with the plans */
-	ROTA_PACKET_HELLO, /* with the member's memory and eventfd; a rank names its seat */
+	ROTA_PACKET_START,     /* from the job's owner, with the plans */
+	ROTA_PACKET_HELLO,     /* with the member's memory and eventfd; a rank names its seat */
+	ROTA_PACKET_CAUGHT_UP, /* a client has read its introductions, and can be sent more */
+	/* Likewise, of one incarnation of a GPU clique, whose number stands in for the seat. */
+	ROTA_PACKET_CLIQUE_ID, /* from its rank 0 */
+	ROTA_PACKET_CLIQUE_FORMED,
+	ROTA_PACKET_CLIQUE_BROKEN, /* with the error */
 	/* From the supervisor. */
 	ROTA_PACKET_WELCOME,  /* to this seat, with the board and the plans */
 	ROTA_PACKET_PEER,     /* in this seat, with its memory and eventfd */
-	ROTA_PACKET_COMPLETE, /* every device that the member talks to has been introduced */
-	ROTA_PACKET_GONE,     /* the peer in this seat will never touch shared memory again */
+	ROTA_PACKET_COMPLETE, /* the devices that are there have been introduced */
+	ROTA_PACKET_GONE,     /* the peer in this seat has left the job */
 };
 
 #define ROTA_ANY_SEAT UINT32_MAX
 
-/* A worker makes no other until this clique has formed. */
-struct rota_clique_offer {
-	struct rota_device_set members;
-	uint8_t id[ROTA_CLIQUE_ID_BYTES];
+/* What struct rota_job_options says of recovery, with the defaults filled in. */
+struct rota_recovery_policy {
+	uint32_t max_restarts;
+	int64_t restart_delay_ns;
+	int64_t stuck_limit_ns; /* or ROTA_NEVER */
 };
 
 struct rota_packet {
@@ -48,8 +52,9 @@ struct rota_packet {
 	uint32_t incarnation;
 	union {
 		struct rota_error error;
-		struct rota_clique_offer offer;
+		uint8_t clique_id[ROTA_CLIQUE_ID_BYTES];
 		struct {
+			struct rota_recovery_policy policy;
 			uint32_t rank_count;
 			char name[ROTA_MAX_JOB_NAME + 1];
 		} start;

@@ -7,6 +7,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "transport/peers.h"
+
 uint32_t rota_forks;
 
 static void count_fork(void)
@@ -60,7 +62,6 @@ static void destroy(struct rota_store *store)
 	close_if_open(endpoint->self.bell_fd);
 	free(endpoint->links.items);
 	free(endpoint->retired.items);
-	free(endpoint->offers.items);
 	free(endpoint);
 }
 
@@ -97,85 +98,6 @@ void rota_link_nudge(struct rota_link *link)
 	rota_doorbell_ring(&link->seat->bell, link->peer.incarnation, link->peer.bell_fd);
 }
 
-static void shut(struct rota_endpoint *endpoint, struct rota_link *link)
-{
-	link->shut = true;
-	for (size_t i = 0; i < endpoint->links.count; i++)
-		if (endpoint->links.items[i] == link)
-			endpoint->links.items[i] = endpoint->links.items[--endpoint->links.count];
-}
-
-static void blame_seat(struct rota_endpoint *endpoint, uint32_t seat, uint32_t incarnation,
-		       const struct rota_error *error)
-{
-	struct rota_error blame;
-
-	rota_error_set(&blame, (int)error->code, "%s, on its link to %s: %s",
-		       rota_seat_text(endpoint->board, endpoint->self.seat).text,
-		       rota_seat_text(endpoint->board, seat).text, error->message);
-	if (seat < endpoint->board->device_count ||
-	    rota_control_send_error(endpoint->socket.fd, seat, incarnation, &blame))
-		rota_endpoint_fail(endpoint, &blame);
-}
-
-void rota_endpoint_blame(struct rota_endpoint *endpoint, struct rota_link *link,
-			 const struct rota_error *error)
-{
-	if (!link->shut)
-		blame_seat(endpoint, link->peer.seat, link->peer.incarnation, error);
-	shut(endpoint, link);
-}
-
-static int add_link(struct rota_endpoint *endpoint, const struct rota_packet *packet,
-		    struct rota_fds *fds, struct rota_error *err)
-{
-	if (fds->count != 2)
-		return rota_fail_errno(err, EMFILE, "cannot receive its descriptors");
-	/* Room to retire every link, so that a departure cannot fail. */
-	if (!rota_array_reserve(&endpoint->links, 1) ||
-	    !rota_array_reserve(&endpoint->retired, ROTA_MAX_SEATS))
-		return rota_fail_memory(err);
-
-	const struct rota_identity peer = { packet->seat, packet->incarnation, fds->items[0],
-					    fds->items[1] };
-	struct rota_link *link;
-	int rc = rota_link_open(&endpoint->self, &peer, endpoint->board, &endpoint->store, &link,
-				err);
-
-	if (rc)
-		return rc;
-	fds->count = 0;
-	link->outbox = &endpoint->outbox;
-	endpoint->links.items[endpoint->links.count++] = link;
-	endpoint->by_seat[peer.seat] = link;
-	return ROTA_OK;
-}
-
-static void close_unused_links(struct rota_endpoint *endpoint)
-{
-	for (size_t i = endpoint->retired.count; i--;) {
-		if (endpoint->retired.items[i]->borrowed)
-			continue;
-		rota_link_close(endpoint->retired.items[i]);
-		endpoint->retired.items[i] = endpoint->retired.items[--endpoint->retired.count];
-	}
-}
-
-/* A rank's link stays in its seat, shut, so that other threads can nudge it and keys name it. */
-static void remove_link(struct rota_endpoint *endpoint, struct rota_link *link)
-{
-	if (endpoint->events->peer_gone)
-		endpoint->events->peer_gone(endpoint, link);
-	rota_outbox_flush(&endpoint->outbox);
-	shut(endpoint, link);
-	rota_link_reclaim(link);
-	if (link->peer.seat < endpoint->board->device_count)
-		return;
-	endpoint->by_seat[link->peer.seat] = NULL;
-	endpoint->retired.items[endpoint->retired.count++] = link;
-	close_unused_links(endpoint);
-}
-
 static int take_seat(struct rota_endpoint *endpoint, const struct rota_packet *packet,
 		     const struct rota_fds *fds, struct rota_error *err)
 {
@@ -210,18 +132,11 @@ static void handle_packet(struct rota_endpoint *endpoint, const struct rota_pack
 		if (take_seat(endpoint, packet, fds, &err))
 			rota_endpoint_fail(endpoint, &err);
 	} else if (packet->kind == ROTA_PACKET_PEER) {
-		endpoint->introduced[packet->seat] = packet->incarnation;
-		if (add_link(endpoint, packet, fds, &err))
-			blame_seat(endpoint, packet->seat, packet->incarnation, &err);
-	} else if (packet->kind == ROTA_PACKET_CLIQUE) {
-		if (!rota_array_push(&endpoint->offers, packet->offer)) {
-			(void)rota_fail_memory(&err);
-			rota_endpoint_fail(endpoint, &err);
-		}
+		rota_endpoint_add_peer(endpoint, packet, fds);
 	} else if (packet->kind == ROTA_PACKET_COMPLETE) {
 		endpoint->complete = true;
 	} else if (packet->kind == ROTA_PACKET_GONE && endpoint->by_seat[packet->seat]) {
-		remove_link(endpoint, endpoint->by_seat[packet->seat]);
+		rota_endpoint_remove_peer(endpoint, endpoint->by_seat[packet->seat]);
 	}
 	rota_fds_close(fds);
 }
@@ -253,7 +168,19 @@ static void disown(struct rota_endpoint *endpoint)
 	rota_error_set(&endpoint->failure, ROTA_FAILED_PRECONDITION,
 		       "this handle was opened before fork(); open another in the child");
 	while (endpoint->links.count)
-		shut(endpoint, endpoint->links.items[0]);
+		rota_endpoint_shut(endpoint, endpoint->links.items[0]);
+}
+
+static void read_packets(struct rota_endpoint *endpoint)
+{
+	struct rota_packet caught_up = { .kind = ROTA_PACKET_CAUGHT_UP };
+	bool any = false;
+
+	while (read_packet(endpoint, 0))
+		any = true;
+	/* If there is no room for it, another is still to be read, and that will do. */
+	if (any && endpoint->self.seat >= endpoint->board->device_count)
+		rota_control_send(endpoint->socket.fd, &caught_up, NULL);
 }
 
 void rota_endpoint_attend(struct rota_endpoint *endpoint)
@@ -267,12 +194,12 @@ void rota_endpoint_attend(struct rota_endpoint *endpoint)
 	/* First, so that whatever happens from here on draws attention again. */
 	endpoint->attention_seen =
 		atomic_load_explicit(&endpoint->seat->attention, memory_order_acquire);
-	while (read_packet(endpoint, 0))
-		continue;
+	read_packets(endpoint);
 	if (rota_board_failure(endpoint->board, &err))
 		rota_endpoint_fail(endpoint, &err);
 	if (endpoint->events->attended)
 		endpoint->events->attended(endpoint);
+	rota_endpoint_sweep(endpoint);
 }
 
 void rota_endpoint_settle(struct rota_endpoint *endpoint)
@@ -282,7 +209,9 @@ void rota_endpoint_settle(struct rota_endpoint *endpoint)
 
 	rota_store_tidy(&endpoint->store);
 	collect(&endpoint->store);
-	close_unused_links(endpoint);
+	rota_endpoint_sweep(endpoint);
+	for (size_t i = 0; i < endpoint->retired.count; i++)
+		lent_bytes += endpoint->retired.items[i]->loans.size_bytes;
 	for (size_t i = 0; i < endpoint->links.count; i++) {
 		rota_link_return_kept(endpoint->links.items[i]);
 		lent_bytes += endpoint->links.items[i]->loans.size_bytes;
@@ -324,7 +253,7 @@ static int fail_late(const struct rota_endpoint *endpoint, struct rota_error *er
 {
 	const struct rota_board *board = endpoint->board;
 
-	for (unsigned i = 0; board && i < board->device_count; i++)
+	for (unsigned i = 0; board && board->has_ranks && i < board->device_count; i++)
 		if (!atomic_load(&board->seats[i].incarnation))
 			return rota_fail(err, ROTA_DEADLINE_EXCEEDED, "%s has not joined in time",
 					 rota_seat_text(board, i).text);

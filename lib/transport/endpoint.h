@@ -51,8 +51,7 @@ struct rota_endpoint {
 	const struct rota_endpoint_events *events;
 	bool owns_socket;
 	bool complete;				/* all its devices have been introduced */
-	ROTA_ARRAY(struct rota_link *) retired; /* gone, but values may be borrowed from them */
-	ROTA_ARRAY(struct rota_clique_offer) offers; /* that it has not taken up yet */
+	ROTA_ARRAY(struct rota_link *) retired; /* gone, but with loans either way */
 	unsigned plan_count;
 	const struct rota_plan *plans[ROTA_MAX_GRAPHS];
 	struct rota_link *by_seat[ROTA_MAX_SEATS];
@@ -72,6 +71,12 @@ void rota_endpoint_close(struct rota_endpoint *endpoint);
 
 /* Reads the supervisor's packets and the board. Links may come and go. */
 void rota_endpoint_attend(struct rota_endpoint *endpoint);
+
+/*
+ * Brings *@era up to date with @graph's, and says whether it has changed. It stays ROTA_NO_ERA
+ * until the endpoint has the links that a new era needs.
+ */
+bool rota_endpoint_follow_era(const struct rota_endpoint *endpoint, unsigned graph, uint32_t *era);
 
 /* Keeps the first failure. */
 ROTA_COLD void rota_endpoint_fail(struct rota_endpoint *endpoint, const struct rota_error *error);

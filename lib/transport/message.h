@@ -40,10 +40,10 @@ enum rota_message_flag {
 	ROTA_FLAG_COLLECTIVE_SHIFT = 3, /* see rota_collective_flags() */
 };
 
-/* One run of a plan. A client reuses a request's number once every worker has ended its step. */
+/* One run of a plan. A client reuses a request's number once it has stopped waiting for it. */
 struct rota_step_id {
 	uint64_t sequence;    /* counts the client's steps from 1 */
-	uint32_t incarnation; /* of the client */
+	uint32_t incarnation; /* of the client, or the graph's era if that is newer */
 	uint16_t seat;
 	uint16_t request;
 };

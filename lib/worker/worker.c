@@ -1,7 +1,6 @@
 #include "worker/worker.h"
 
-#include "executor/executor.h"
-#include "worker/gpu.h"
+#include "executor/device_queue.h"
 
 static void schedule(struct rota_executor *executor)
 {
@@ -19,31 +18,63 @@ static void schedule(struct rota_executor *executor)
 			progressed |= rota_device_queue_poll(gpu);
 		progressed |= rota_reactor_poll(endpoint->reactor);
 		rota_outbox_flush(&endpoint->outbox);
+		rota_pulse_beat(executor->pulse);
 		rota_endpoint_go_on(endpoint, &wait, progressed);
 	}
+}
+
+/* Returns once they are on the device. */
+static int upload_constants(struct rota_device_queue *queue, struct rota_error *err)
+{
+	struct rota_endpoint *endpoint = queue->executor->endpoint;
+	struct rota_wait wait = ROTA_WAIT_UNTIL(ROTA_NEVER);
+	int rc = ROTA_OK;
+
+	for (unsigned i = 0; !rc && i < ROTA_MAX_GRAPHS; i++)
+		if (queue->executor->programs[i])
+			rc = rota_device_queue_bind(queue, queue->executor->programs[i], err);
+	if (rc)
+		return rc;
+	rota_device_queue_mark(queue);
+	while (!(rc = rota_endpoint_check(endpoint, err)) && !rota_device_queue_is_idle(queue))
+		rota_endpoint_go_on(endpoint, &wait, rota_device_queue_poll(queue));
+	return rc;
+}
+
+static int serve(struct rota_executor *executor, struct rota_error *err)
+{
+	struct rota_endpoint *endpoint = executor->endpoint;
+	struct rota_packet ready = { .kind = ROTA_PACKET_READY };
+	int rc = rota_control_send(endpoint->socket.fd, &ready, NULL);
+
+	if (rc)
+		return rota_control_fail(rc, err);
+	schedule(executor);
+	/* The end of the job is not this worker's failure. */
+	if (rota_board_failure(endpoint->board, NULL))
+		return ROTA_OK;
+	return rota_fail_as(err, &endpoint->failure);
 }
 
 static int run_on_device(struct rota_executor *executor, struct rota_endpoint *endpoint,
 			 struct rota_device *device, struct rota_error *err)
 {
-	struct rota_packet ready = { .kind = ROTA_PACKET_READY };
 	struct rota_device_queue gpu;
 	int rc = rota_executor_init(executor, endpoint, device, err);
 
 	if (!rc && !device->ops->host_memory) {
-		rota_device_queue_init(&gpu, executor);
-		rc = rota_worker_start_gpu(&gpu, err);
-	}
-	if (!rc) {
-		int sent = rota_control_send(endpoint->socket.fd, &ready, NULL);
-
-		rc = sent ? rota_control_fail(sent, err) : ROTA_OK;
+		rc = rota_device_queue_init(&gpu, executor, err);
+		if (!rc)
+			rc = upload_constants(&gpu, err);
 	}
 	if (!rc)
-		schedule(executor);
-	/* The end of the job is not this worker's failure. */
-	if (!rc && rota_board_failure(endpoint->board, NULL) == ROTA_OK)
-		rc = rota_fail_as(err, &endpoint->failure);
+		rc = serve(executor, err);
+	if (executor->device_queue) {
+		/* Its peers must hear the cause before they meet the effects, and this may hang. */
+		if (rc)
+			rota_control_send_error(endpoint->socket.fd, ROTA_ANY_SEAT, 0, err);
+		rota_gpu_cliques_deinit(&gpu.cliques);
+	}
 	rota_executor_deinit(executor);
 	if (executor->device_queue)
 		rota_device_queue_deinit(&gpu);
@@ -66,10 +97,20 @@ static int run_in_seat(struct rota_executor *executor, struct rota_endpoint *end
 	if (rc)
 		return rc;
 	rc = run_on_device(executor, endpoint, device, err);
-	/* Closing a GPU breaks its cliques, and the job must hear the cause before the effects. */
-	if (rc && !ops->host_memory)
-		rota_control_send_error(endpoint->socket.fd, ROTA_ANY_SEAT, 0, err);
 	ops->close(device);
+	return rc;
+}
+
+static int run_on_lifeline(struct rota_executor *executor, struct rota_endpoint *endpoint,
+			   struct rota_error *err)
+{
+	pthread_mutex_t *lifeline = &endpoint->board->workers[endpoint->self.seat].lifeline;
+	int rc = pthread_mutex_lock(lifeline);
+
+	if (rc)
+		return rota_fail_errno(err, rc, "cannot take hold of its lifeline");
+	rc = run_in_seat(executor, endpoint, err);
+	pthread_mutex_unlock(lifeline);
 	return rc;
 }
 
@@ -88,7 +129,7 @@ int rota_worker_serve(int socket, struct rota_error *err)
 	int rc = rota_endpoint_open(&config, &endpoint, err);
 
 	if (!rc)
-		rc = run_in_seat(&executor, endpoint, err);
+		rc = run_on_lifeline(&executor, endpoint, err);
 	if (rc)
 		rota_control_send_error(socket, ROTA_ANY_SEAT, 0, err);
 	rota_endpoint_close(endpoint);

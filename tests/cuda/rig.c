@@ -170,53 +170,77 @@ void rig_set(struct rota_tensor *tensor, size_t index, double value)
 	}
 }
 
-struct opening {
+struct membership {
 	struct rota_device *gpu;
-	uint8_t id[ROTA_CLIQUE_ID_BYTES];
-	unsigned rank;
-	struct rota_device_clique **clique;
+	struct rota_clique_request request;
+	struct rota_device_clique *clique;
+	pthread_t thread;
 };
+
+struct rota_clique_request rig_clique_request(unsigned rank, unsigned size)
+{
+	static const _Atomic uint32_t for_ever = 1;
+
+	return (struct rota_clique_request){
+		.rank = rank, .size = size, .incarnation = 1, .wanted = &for_ever
+	};
+}
 
 static void *open_clique(void *argument)
 {
-	struct opening *opening = argument;
+	struct membership *member = argument;
 	struct rota_error err;
 
-	assert_ok(opening->gpu->ops->clique_open(opening->gpu, opening->id, opening->rank, 2,
-						 opening->clique, &err));
+	assert_ok(member->gpu->ops->clique_open(member->gpu, &member->request, &member->clique,
+						&err));
+	return NULL;
+}
+
+static void *close_clique(void *argument)
+{
+	const struct membership *member = argument;
+
+	member->gpu->ops->clique_close(member->gpu, member->clique);
 	return NULL;
 }
 
 /* On another thread, as a worker does. */
-static void join_clique(struct opening *opening, int peer)
+static void join_clique(struct membership *member, int peer)
 {
+	uint8_t *id = member->request.id;
 	struct rota_error err;
-	pthread_t thread;
 
-	if (opening->rank == 0) {
-		assert_ok(opening->gpu->ops->clique_id(opening->gpu, opening->id, &err));
-		ck_assert_int_eq(write(peer, opening->id, sizeof(opening->id)),
-				 sizeof(opening->id));
+	if (member->request.rank == 0) {
+		assert_ok(member->gpu->ops->clique_id(member->gpu, id, &err));
+		ck_assert_int_eq(write(peer, id, ROTA_CLIQUE_ID_BYTES), ROTA_CLIQUE_ID_BYTES);
 	} else {
-		ck_assert_int_eq(read(peer, opening->id, sizeof(opening->id)), sizeof(opening->id));
+		ck_assert_int_eq(read(peer, id, ROTA_CLIQUE_ID_BYTES), ROTA_CLIQUE_ID_BYTES);
 	}
-	ck_assert_int_eq(pthread_create(&thread, NULL, open_clique, opening), 0);
-	pthread_join(thread, NULL);
+	ck_assert_int_eq(pthread_create(&member->thread, NULL, open_clique, member), 0);
+	pthread_join(member->thread, NULL);
 }
 
 static void run_rank(unsigned rank, int peer, unsigned clique_count, rig_rank_fn *body)
 {
 	struct rota_device *gpu = rig_open(&rota_cuda_ops, rank);
 	struct rota_device_clique *cliques[MAX_CLIQUES];
+	struct membership members[MAX_CLIQUES];
 	char byte;
 
-	for (unsigned i = 0; i < clique_count; i++)
-		join_clique(&(struct opening){ .gpu = gpu, .rank = rank, .clique = &cliques[i] },
-			    peer);
+	for (unsigned i = 0; i < clique_count; i++) {
+		members[i] = (struct membership){ gpu, .request = rig_clique_request(rank, 2) };
+		join_clique(&members[i], peer);
+		cliques[i] = members[i].clique;
+	}
 	body(gpu, cliques, rank);
 	/* Neither closes while the other may still need it. */
 	shutdown(peer, SHUT_WR);
 	ck_assert_int_eq(read(peer, &byte, 1), 0);
+	for (unsigned i = 0; i < clique_count; i++)
+		ck_assert_int_eq(
+			pthread_create(&members[i].thread, NULL, close_clique, &members[i]), 0);
+	for (unsigned i = 0; i < clique_count; i++)
+		pthread_join(members[i].thread, NULL);
 	gpu->ops->close(gpu);
 	close(peer);
 }

@@ -44,6 +44,9 @@ TCase *job_tests(unsigned gpu_count);
 TCase *flow_tests(unsigned gpu_count);
 TCase *clique_tests(void); /* needs two GPUs */
 
+/* For a clique that is wanted for ever. Its id is still to be filled in. */
+struct rota_clique_request rig_clique_request(unsigned rank, unsigned size);
+
 /* Runs @body as ranks 0 and 1, each in a process of its own, with @clique_count cliques open. */
 typedef void rig_rank_fn(struct rota_device *gpu, struct rota_device_clique **cliques,
 			 unsigned rank);

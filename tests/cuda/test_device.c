@@ -4,6 +4,7 @@
 
 #include "device/cuda/discover.h"
 #include "tests/cuda/rig.h"
+#include "tests/support/process.h"
 
 enum {
 	GPU_COUNT = 3
@@ -121,15 +122,17 @@ static void reduce_unequal_counts(struct rota_device *gpu, struct rota_device_cl
 {
 	struct rota_tensor tensor =
 		rig_gpu_tensor(gpu, &(struct rota_spec){ ROTA_INT32, 1, { 4 + rank } });
-	/* Or the launch itself might meet the error, which poll is meant to find. */
+	/* Or the launch itself might meet the error, which the check is meant to find. */
 	int gate = rig_hold(gpu);
 
 	assert_ok(gpu->ops->all_reduce(gpu, cliques[0], &tensor, &tensor, ROTA_SUM, &err));
 	rig_release(gate);
-	assert_fails(rig_finish(gpu, &err), ROTA_INTERNAL, "the ranks disagree");
+	await(gpu->ops->clique_check(gpu, cliques[0], NULL));
+	assert_fails(gpu->ops->clique_check(gpu, cliques[0], &err), ROTA_INTERNAL,
+		     "the ranks disagree");
 }
 
-START_TEST(an_error_of_nccl_loses_the_device)
+START_TEST(an_error_of_nccl_breaks_the_clique)
 {
 	rig_run_two_ranks(1, reduce_unequal_counts);
 }
@@ -144,7 +147,9 @@ static void reduce_out_of_order(struct rota_device *gpu, struct rota_device_cliq
 	assert_ok(gpu->ops->all_reduce(gpu, cliques[rank], &tensor, &tensor, ROTA_SUM, &err));
 	assert_ok(gpu->ops->all_reduce(gpu, cliques[!rank], &tensor, &tensor, ROTA_SUM, &err));
 	rig_release(gate);
-	assert_fails(rig_finish(gpu, &err), ROTA_UNAVAILABLE, "in another order");
+	await(gpu->ops->clique_check(gpu, cliques[rank], NULL));
+	assert_fails(gpu->ops->clique_check(gpu, cliques[rank], &err), ROTA_UNAVAILABLE,
+		     "in another order");
 }
 
 START_TEST(launches_in_different_orders_are_caught)
@@ -158,12 +163,13 @@ START_TEST(a_clique_that_cannot_form_keeps_the_reason)
 {
 	struct rota_device *gpu = rig_open(&rota_cuda_ops, 0);
 	struct rota_device_clique *clique;
-	uint8_t id[ROTA_CLIQUE_ID_BYTES];
+	struct rota_clique_request request = rig_clique_request(0, 1);
 
-	assert_ok(gpu->ops->clique_id(gpu, id, &err));
-	assert_ok(gpu->ops->clique_open(gpu, id, 0, 1, &clique, &err));
-	assert_fails(gpu->ops->clique_open(gpu, id, 0, 1, &clique, &err), ROTA_INTERNAL,
+	assert_ok(gpu->ops->clique_id(gpu, request.id, &err));
+	assert_ok(gpu->ops->clique_open(gpu, &request, &clique, &err));
+	assert_fails(gpu->ops->clique_open(gpu, &request, &clique, &err), ROTA_INTERNAL,
 		     "cannot form a clique: NCCL: local error: a GPU, rank or id is used twice");
+	gpu->ops->clique_close(gpu, clique);
 	gpu->ops->close(gpu);
 }
 END_TEST
@@ -194,7 +200,7 @@ Suite *test_suite(void)
 	tcase_add_test(staged, cublas_and_nccl_load_only_when_needed);
 	tcase_add_test(staged, a_fault_is_an_error_and_not_a_hang);
 #ifdef HAVE_NCCL
-	tcase_add_test(staged, an_error_of_nccl_loses_the_device);
+	tcase_add_test(staged, an_error_of_nccl_breaks_the_clique);
 	tcase_add_test(staged, launches_in_different_orders_are_caught);
 	tcase_add_test(staged, a_clique_that_cannot_form_keeps_the_reason);
 	tcase_add_test(staged, the_users_choice_of_interface_stands);

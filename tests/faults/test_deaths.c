@@ -13,22 +13,21 @@
 static struct rota_error err;
 
 /* The request is held up at worker 1. Its client waits, or only polls. */
-START_TEST(a_dead_worker_or_supervisor_fails_requests_and_ends_the_job)
+START_TEST(a_dead_supervisor_fails_requests_and_ends_the_job)
 {
-	const bool polls = _i & 1, supervisor = _i & 2;
-	const char *cause = supervisor ? "the job's supervisor has gone"
-				       : "worker CPU:1 was killed by signal 9 (SIGKILL)";
+	const char *cause = "the job's supervisor has gone";
 	struct test_job job = start_job(relay_text(3));
 
 	pause_worker(&job, 1);
 
 	struct rota_request *request = submit_relay(&job, 0, RELAY_LARGE);
 
-	require(kill(supervisor ? job.supervisor : worker_pid(&job, 1), SIGKILL) == 0);
-	if (polls)
+	require(kill(job.supervisor, SIGKILL) == 0);
+	if (_i)
 		await(rota_request_poll(request));
 	assert_fails(rota_request_wait(request, 0, &err), ROTA_UNAVAILABLE, cause);
 	assert_fails(rota_request_submit(request, &err), ROTA_UNAVAILABLE, cause);
+	assert_fails(rota_model_wait_ready(job.model, 0, &err), ROTA_UNAVAILABLE, cause);
 	for (unsigned seat = 0; seat < 3; seat++)
 		await(has_exited(worker_pid(&job, seat)));
 	stop_job(&job);
@@ -76,7 +75,7 @@ END_TEST
 
 /* A `rota run` that would go on for ever. */
 struct run {
-	pid_t owner, supervisor, workers[2];
+	pid_t owner, keeper, supervisor, workers[2];
 	int output;
 };
 
@@ -96,7 +95,8 @@ static struct run start_run(void)
 		      NULL);
 		_exit(127);
 	}
-	await((run.supervisor = find_child(run.owner, "rota supervisor")));
+	await((run.keeper = find_child(run.owner, "rota keeper")));
+	run.supervisor = find_child(run.keeper, "rota supervisor");
 	return run;
 }
 
@@ -114,7 +114,7 @@ static const char *finish_run(const struct run *run, int expected_status)
 	int status;
 
 	require(waitpid(run->owner, &status, 0) == run->owner);
-	await(has_exited(run->supervisor));
+	await(has_exited(run->keeper) && has_exited(run->supervisor));
 	await(has_exited(run->workers[0]) && has_exited(run->workers[1]));
 	require(pread(run->output, output, sizeof(output) - 1, 0) >= 0);
 	ck_assert_msg(status == expected_status, "wait status %#x after: %s", status, output);
@@ -184,8 +184,7 @@ Suite *test_suite(void)
 	TCase *tests;
 	Suite *suite = suite_with_case("deaths", &tests);
 
-	tcase_add_loop_test(tests, a_dead_worker_or_supervisor_fails_requests_and_ends_the_job, 0,
-			    4);
+	tcase_add_loop_test(tests, a_dead_supervisor_fails_requests_and_ends_the_job, 0, 2);
 	tcase_add_test(tests, fault_18_killing_every_process_leaves_nothing_behind);
 	tcase_add_loop_test(tests, a_dead_worker_ends_rota_run_with_its_device_and_signal, 0, 2);
 	tcase_add_test(tests, a_dead_supervisor_ends_rota_run_and_its_workers);

@@ -25,15 +25,13 @@
 	X(ncclCommInitRankConfig) \
 	X(ncclGetErrorString)     \
 	X(ncclGetLastError)       \
-	X(ncclGetUniqueId)        \
-	X(ncclGroupEnd)           \
-	X(ncclGroupStart)
+	X(ncclGetUniqueId)
 
 _Static_assert(sizeof(ncclUniqueId) == ROTA_CLIQUE_ID_BYTES, "a clique's id is NCCL's");
 
 struct rota_device_clique {
-	struct rota_device_clique *next;
 	ncclComm_t comm;
+	struct rota_clique_request request;
 };
 
 static struct {
@@ -81,13 +79,17 @@ static ncclResult_t state_of(ncclComm_t comm)
 }
 
 /* Waits for the call that gave @result. NCCL's thread may need this very core, so never spin. */
-static int finish(ncclComm_t comm, ncclResult_t result, const char *what, struct rota_error *err)
+static int finish(const struct rota_device_clique *clique, ncclResult_t result, const char *what,
+		  struct rota_error *err)
 {
 	int64_t start_ns = rota_now_ns();
 
 	while (result == ncclInProgress) {
 		int64_t waited_ns = rota_now_ns() - start_ns;
 
+		if (!rota_clique_is_wanted(&clique->request))
+			return rota_fail(err, ROTA_UNAVAILABLE, "%s: the clique has been given up",
+					 what);
 		if (waited_ns > PATIENCE_SECONDS * ROTA_SECOND)
 			return rota_fail(err, ROTA_DEADLINE_EXCEEDED,
 					 "%s: NCCL has not finished in %d seconds", what,
@@ -96,7 +98,7 @@ static int finish(ncclComm_t comm, ncclResult_t result, const char *what, struct
 			sched_yield();
 		else
 			nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
-		result = state_of(comm);
+		result = state_of(clique->comm);
 	}
 	return result ? fail(err, result, what) : ROTA_OK;
 }
@@ -130,45 +132,61 @@ int rota_cuda_clique_id(struct rota_device *device, uint8_t id[ROTA_CLIQUE_ID_BY
 	return ROTA_OK;
 }
 
-static int form(const uint8_t *id, unsigned rank, unsigned size, ncclComm_t *comm,
-		struct rota_error *err)
+static int form(struct rota_device_clique *clique, struct rota_error *err)
 {
+	const struct rota_clique_request *request = &clique->request;
 	ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
 	ncclUniqueId unique_id;
 	ncclResult_t result;
-	int rc;
 
 	config.blocking = 0;
-	memcpy(&unique_id, id, sizeof(unique_id));
-	result = nccl.ncclCommInitRankConfig(comm, (int)size, unique_id, (int)rank, &config);
-	rc = finish(*comm, result, "cannot form a clique", err);
-	if (rc && *comm)
-		nccl.ncclCommAbort(*comm);
-	return rc;
+	memcpy(&unique_id, request->id, sizeof(unique_id));
+	result = nccl.ncclCommInitRankConfig(&clique->comm, (int)request->size, unique_id,
+					     (int)request->rank, &config);
+	return finish(clique, result, "cannot form a clique", err);
 }
 
-int rota_cuda_clique_open(struct rota_device *device, const uint8_t id[ROTA_CLIQUE_ID_BYTES],
-			  unsigned rank, unsigned size, struct rota_device_clique **out,
-			  struct rota_error *err)
+int rota_cuda_clique_open(struct rota_device *device, const struct rota_clique_request *request,
+			  struct rota_device_clique **out, struct rota_error *err)
 {
-	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
 	struct rota_device_clique *clique = calloc(1, sizeof(*clique));
-	int rc = clique ? rota_library_load(&rota_nccl_library, err) : rota_fail_memory(err);
+
+	if (!clique)
+		return rota_fail_memory(err);
+	clique->request = *request;
+
+	int rc = rota_library_load(&rota_nccl_library, err);
 
 	/* NCCL takes the calling thread's device, which for a new thread would be GPU 0. */
 	if (!rc)
-		rc = rota_cuda_call(err, cuCtxSetCurrent, gpu->context);
+		rc = rota_cuda_call(err, cuCtxSetCurrent, rota_cuda_gpu_of(device)->context);
 	if (!rc)
-		rc = form(id, rank, size, &clique->comm, err);
-	if (rc) {
-		free(clique);
-		return rc;
+		rc = form(clique, err);
+	if (rc)
+		rota_cuda_clique_close(device, clique);
+	else
+		*out = clique;
+	return rc;
+}
+
+int rota_cuda_clique_check(struct rota_device *device, struct rota_device_clique *clique,
+			   struct rota_error *err)
+{
+	const ncclResult_t state = state_of(clique->comm);
+
+	(void)device;
+	return state && state != ncclInProgress ? fail(err, state, "a collective has failed")
+						: ROTA_OK;
+}
+
+/* Destroying it would wait for peers, which may be gone. */
+void rota_cuda_clique_close(struct rota_device *device, struct rota_device_clique *clique)
+{
+	if (clique->comm) {
+		rota_cuda.cuCtxSetCurrent(rota_cuda_gpu_of(device)->context);
+		nccl.ncclCommAbort(clique->comm);
 	}
-	clique->next = atomic_load(&gpu->cliques);
-	while (!atomic_compare_exchange_weak(&gpu->cliques, &clique->next, clique))
-		continue;
-	*out = clique;
-	return ROTA_OK;
+	free(clique);
 }
 
 bool rota_cuda_can_reduce(enum rota_dtype dtype)
@@ -182,48 +200,16 @@ int rota_cuda_all_reduce(struct rota_device *device, struct rota_device_clique *
 {
 	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
 
-	if (!gpu->lost.code && in->size_bytes) {
-		ncclResult_t result = nccl.ncclAllReduce(
-			in->data, out->data, rota_spec_count(&in->spec), types[in->spec.dtype].type,
-			reductions[reduction], clique->comm, gpu->stream);
+	if (gpu->lost.code)
+		return rota_fail_as(err, &gpu->lost);
+	if (!in->size_bytes)
+		return ROTA_OK;
 
-		/*
-		 * Until this is finished the kernel is not on the stream, and later work would
-		 * overtake it. A failure leaves the ranks out of step, so it loses the device.
-		 */
-		finish(clique->comm, result, "cannot launch an all-reduce", &gpu->lost);
-	}
-	return gpu->lost.code ? rota_fail_as(err, &gpu->lost) : ROTA_OK;
-}
+	const ncclResult_t result = nccl.ncclAllReduce(
+		in->data, out->data, rota_spec_count(&in->spec), types[in->spec.dtype].type,
+		reductions[reduction], clique->comm, gpu->stream);
 
-void rota_cuda_cliques_check(struct rota_cuda_gpu *gpu)
-{
-	for (struct rota_device_clique *clique = atomic_load(&gpu->cliques);
-	     clique && !gpu->lost.code; clique = clique->next) {
-		ncclResult_t state = state_of(clique->comm);
-
-		if (state && state != ncclInProgress)
-			fail(&gpu->lost, state, "a collective has failed");
-	}
-}
-
-void rota_cuda_cliques_close(struct rota_cuda_gpu *gpu)
-{
-	struct rota_device_clique *clique = atomic_exchange(&gpu->cliques, NULL);
-
-	if (!clique)
-		return;
-	/*
-	 * Destroying would wait for peers, which may be gone. An abort waits for the stream, so
-	 * abort as a group: that tells every clique's kernels to quit before it waits for any.
+	/* Until this is finished the kernel is not on the stream, and later work would overtake it.
 	 */
-	nccl.ncclGroupStart();
-	while (clique) {
-		struct rota_device_clique *next = clique->next;
-
-		nccl.ncclCommAbort(clique->comm);
-		free(clique);
-		clique = next;
-	}
-	nccl.ncclGroupEnd();
+	return finish(clique, result, "cannot launch an all-reduce", err);
 }

@@ -10,18 +10,14 @@ extern struct rota_library rota_nccl_library;
 /* Changes the environment, so call it before the driver starts threads that may read that. */
 int rota_cuda_cliques_set_defaults(struct rota_error *err);
 
-/* Marks the device lost if a clique has failed. */
-void rota_cuda_cliques_check(struct rota_cuda_gpu *gpu);
-
-/* Ends every clique, and any collective still running. None may be forming. */
-void rota_cuda_cliques_close(struct rota_cuda_gpu *gpu);
-
 /* Entries of the device table. */
 int rota_cuda_clique_id(struct rota_device *device, uint8_t id[ROTA_CLIQUE_ID_BYTES],
 			struct rota_error *err);
-int rota_cuda_clique_open(struct rota_device *device, const uint8_t id[ROTA_CLIQUE_ID_BYTES],
-			  unsigned rank, unsigned size, struct rota_device_clique **out,
-			  struct rota_error *err);
+int rota_cuda_clique_open(struct rota_device *device, const struct rota_clique_request *request,
+			  struct rota_device_clique **out, struct rota_error *err);
+int rota_cuda_clique_check(struct rota_device *device, struct rota_device_clique *clique,
+			   struct rota_error *err);
+void rota_cuda_clique_close(struct rota_device *device, struct rota_device_clique *clique);
 bool rota_cuda_can_reduce(enum rota_dtype dtype);
 int rota_cuda_all_reduce(struct rota_device *device, struct rota_device_clique *clique,
 			 const struct rota_tensor *in, struct rota_tensor *out,

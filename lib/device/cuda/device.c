@@ -10,15 +10,13 @@
 #define CHECK_INTERVAL_NS ROTA_MS
 #define IDLE_PAUSE_NS (20 * ROTA_US)
 
-/* A stream that has faulted, or whose collective has failed, never reaches its marks. */
+/* A stream that has faulted never reaches its marks. */
 static int check_health(struct rota_cuda_gpu *gpu, bool *idle, struct rota_error *err)
 {
 	CUresult result = rota_cuda.cuStreamQuery(gpu->stream);
 
 	*idle = result == CUDA_SUCCESS;
-	if (result == CUDA_ERROR_NOT_READY)
-		rota_cuda_cliques_check(gpu);
-	else if (result && !gpu->lost.code)
+	if (result && result != CUDA_ERROR_NOT_READY && !gpu->lost.code)
 		rota_cuda_fail(&gpu->lost, result, "the GPU has failed");
 	return gpu->lost.code ? rota_fail_as(err, &gpu->lost) : ROTA_OK;
 }
@@ -28,7 +26,7 @@ static void pause_briefly(void)
 	nanosleep(&(struct timespec){ .tv_nsec = IDLE_PAUSE_NS }, NULL);
 }
 
-/* Unlike cuStreamSynchronize, this notices a failed collective. */
+/* Unlike cuStreamSynchronize, this lets its user abort a collective that cannot end. */
 static int wait_until_idle(struct rota_cuda_gpu *gpu, struct rota_error *err)
 {
 	for (;;) {
@@ -37,6 +35,8 @@ static int wait_until_idle(struct rota_cuda_gpu *gpu, struct rota_error *err)
 
 		if (rc || idle)
 			return rc;
+		if (gpu->device.while_blocked)
+			gpu->device.while_blocked(gpu->device.context);
 		pause_briefly();
 	}
 }
@@ -90,8 +90,6 @@ static void cuda_close(struct rota_device *device)
 {
 	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
 
-	/* First, or a collective whose peer has gone would keep the stream busy for ever. */
-	rota_cuda_cliques_close(gpu);
 	if (gpu->stream) {
 		while (rota_cuda.cuStreamQuery(gpu->stream) == CUDA_ERROR_NOT_READY)
 			pause_briefly();
@@ -246,6 +244,8 @@ const struct rota_device_ops rota_cuda_ops = {
 	.wake_when_done = cuda_wake_when_done,
 	.clique_id = rota_cuda_clique_id,
 	.clique_open = rota_cuda_clique_open,
+	.clique_check = rota_cuda_clique_check,
+	.clique_close = rota_cuda_clique_close,
 	.can_reduce = rota_cuda_can_reduce,
 	.all_reduce = rota_cuda_all_reduce,
 };

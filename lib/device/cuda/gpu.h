@@ -27,8 +27,6 @@ struct rota_cuda_gpu {
 	CUfunction functions[ROTA_CUDA_FAMILY_END][ROTA_DTYPE_END];
 	struct cublasContext *blas;   /* NULL until a MatMul needs it */
 	struct rota_cuda_node *nodes; /* every prepared kernel's state */
-	/* Threads of the pool push; the scheduler thread reads. */
-	struct rota_device_clique *_Atomic cliques;
 
 	struct rota_error lost; /* why the device is lost; its code is ROTA_OK until then */
 };

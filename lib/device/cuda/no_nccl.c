@@ -13,16 +13,6 @@ int rota_cuda_cliques_set_defaults(struct rota_error *err)
 	return ROTA_OK;
 }
 
-void rota_cuda_cliques_check(struct rota_cuda_gpu *gpu)
-{
-	(void)gpu;
-}
-
-void rota_cuda_cliques_close(struct rota_cuda_gpu *gpu)
-{
-	(void)gpu;
-}
-
 int rota_cuda_clique_id(struct rota_device *device, uint8_t id[ROTA_CLIQUE_ID_BYTES],
 			struct rota_error *err)
 {
@@ -30,12 +20,23 @@ int rota_cuda_clique_id(struct rota_device *device, uint8_t id[ROTA_CLIQUE_ID_BY
 	return refuse(err);
 }
 
-int rota_cuda_clique_open(struct rota_device *device, const uint8_t id[ROTA_CLIQUE_ID_BYTES],
-			  unsigned rank, unsigned size, struct rota_device_clique **out,
-			  struct rota_error *err)
+int rota_cuda_clique_open(struct rota_device *device, const struct rota_clique_request *request,
+			  struct rota_device_clique **out, struct rota_error *err)
 {
-	(void)device, (void)id, (void)rank, (void)size, (void)out;
+	(void)device, (void)request, (void)out;
 	return refuse(err);
+}
+
+int rota_cuda_clique_check(struct rota_device *device, struct rota_device_clique *clique,
+			   struct rota_error *err)
+{
+	(void)device, (void)clique;
+	return refuse(err);
+}
+
+void rota_cuda_clique_close(struct rota_device *device, struct rota_device_clique *clique)
+{
+	(void)device, (void)clique;
 }
 
 /* So that the refusal names the real cause, not the type. */

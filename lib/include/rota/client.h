@@ -68,6 +68,19 @@ ROTA_API int rota_client_model(struct rota_client *client, const char *name,
 
 ROTA_API const struct rota_signature *rota_model_signature(const struct rota_model *model);
 
+/**
+ * Whether @model takes requests now. Returns ROTA_UNAVAILABLE, naming the worker and what became
+ * of it, while one that it needs is down.
+ */
+ROTA_API int rota_model_check_ready(struct rota_model *model, struct rota_error *err);
+
+/**
+ * Wait until it does. Returns ROTA_UNAVAILABLE if it never will, and ROTA_DEADLINE_EXCEEDED once a
+ * positive @timeout_ns has passed.
+ */
+ROTA_API int rota_model_wait_ready(struct rota_model *model, int64_t timeout_ns,
+				   struct rota_error *err);
+
 /** Take a request for @model. Returns ROTA_RESOURCE_EXHAUSTED past ROTA_MAX_REQUESTS. */
 ROTA_API int rota_request_new(struct rota_model *model, struct rota_request **out,
 			      struct rota_error *err);
@@ -90,13 +103,17 @@ ROTA_API void rota_request_set_priority(struct rota_request *request, int priori
 /**
  * From the next submit on, stop with ROTA_DEADLINE_EXCEEDED if the request is still running
  * @limit_ns after it, and go before requests of the same priority that can wait longer. A limit
- * that is not positive, the default, is none.
+ * that is not positive, the default, is none. A worker that has not answered 2 ms after the limit
+ * is named, and not waited for.
  */
 ROTA_API void rota_request_set_time_limit(struct rota_request *request, int64_t limit_ns);
 
 /**
- * Start the request. Never blocks. Inputs must not change until it finishes. A finished request
- * can be submitted again: it keeps its inputs and drops its outputs.
+ * Start the request. Inputs must not change until it finishes. A finished request can be submitted
+ * again: it keeps its inputs and drops its outputs.
+ *
+ * It fails as rota_model_check_ready() does, and then leaves the request as it was. Neither ever
+ * waits for a worker, but a client that has slept through restarts asks the supervisor for news.
  */
 ROTA_API int rota_request_submit(struct rota_request *request, struct rota_error *err);
 
@@ -106,7 +123,7 @@ ROTA_API bool rota_request_poll(struct rota_request *request);
 /**
  * Wait for the request to finish on every worker, and return its outcome: ROTA_OK, the first
  * error of a node, ROTA_CANCELLED, ROTA_DEADLINE_EXCEEDED past its time limit, or
- * ROTA_UNAVAILABLE if a worker died or the job ended.
+ * ROTA_UNAVAILABLE if a worker that it needs was lost or the job ended.
  *
  * A positive @timeout_ns bounds the wait, which then returns ROTA_DEADLINE_EXCEEDED. Emitted values
  * are kept to be read later; past the limits above it returns ROTA_RESOURCE_EXHAUSTED. In both

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include <rota/status.h>
 
@@ -21,6 +22,12 @@ enum {
 	ROTA_MAX_JOB_NAME = 64,
 };
 
+/* For max_restarts and stuck_limit_ns, where 0 stands for the default. */
+enum {
+	ROTA_NO_RESTARTS = -1,
+	ROTA_NO_STUCK_LIMIT = -1,
+};
+
 /* A job has either graphs, which its workers run, or ranks, which are the user's processes. */
 struct rota_job_options {
 	size_t size;	  /* sizeof(struct rota_job_options), so that it can grow */
@@ -29,16 +36,33 @@ struct rota_job_options {
 	unsigned graph_count;
 	unsigned rank_count;
 	bool cpu; /* run GPU:n as CPU:n */
+	/*
+	 * How often in a row a worker is restarted, or a GPU clique formed again, before the graphs
+	 * that need it fail for good. A minute of service ends the row. The default is 5.
+	 */
+	int max_restarts;
+	/*
+	 * The first restart of a row comes at once, and the second after this long. Each later one
+	 * waits twice as long as the last, up to 64 times this. The default is 100 ms.
+	 */
+	int64_t restart_delay_ns;
+	/*
+	 * A worker that is stopped, or in one kernel, for this long is killed and replaced. The
+	 * default is 60 s, and the least 10 ms.
+	 */
+	int64_t stuck_limit_ns;
 };
 
 /**
  * Compile the graphs, start a supervisor and one pinned worker for each device that they name,
  * and wait until all are ready. The graphs may be freed afterwards.
  *
- * The job ends at rota_job_stop(), or when the calling process does, however it ends.
+ * The job ends at rota_job_stop(), or when the calling process does, however it ends. Until then
+ * workers that die or get stuck are replaced. Ranks are not.
  *
- * Returns ROTA_INVALID_ARGUMENT (a graph cannot run), ROTA_FAILED_PRECONDITION (a device is
- * missing), ROTA_ALREADY_EXISTS (the name is taken) or ROTA_RESOURCE_EXHAUSTED.
+ * Returns ROTA_INVALID_ARGUMENT (a graph cannot run, or an option is out of range),
+ * ROTA_FAILED_PRECONDITION (a device is missing), ROTA_ALREADY_EXISTS (the name is taken) or
+ * ROTA_RESOURCE_EXHAUSTED.
  */
 ROTA_API int rota_job_start(const struct rota_job_options *options, struct rota_job **out,
 			    struct rota_error *err);
