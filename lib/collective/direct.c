@@ -138,7 +138,7 @@ int rota_direct_begin(struct rota_exchange *exchange, struct rota_error *err)
 {
 	exchange->rounds = 1;
 	exchange->piece_bytes = exchange->block_bytes;
-	if (exchange->block_bytes > ROTA_INLINE_BYTES)
+	if (exchange->block_bytes > rota_most_piece_bytes(exchange->clique))
 		rota_exchange_plan_pieces(exchange, 1);
 	rota_exchange_enter(exchange, ROTA_STAGE_DIRECT);
 	return send_round(exchange, err);

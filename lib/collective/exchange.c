@@ -4,9 +4,7 @@
 enum {
 	/* What a member may read from all the others for the sake of one hop instead of two. */
 	MOST_UNSPLIT_BYTES = 4 << 10,
-	MOST_PIECE_BYTES = 32 << 10,
-	MOST_ROUND_BYTES = 512 << 10, /* that a member takes in from all the others */
-	LEAST_SHARE_BYTES = 1 << 10,  /* that is worth two messages to each of many members */
+	LEAST_SHARE_BYTES = 1 << 10, /* that is worth two messages to each of many members */
 };
 
 struct rota_route rota_route_of(const struct rota_exchange *exchange, unsigned rank)
@@ -41,7 +39,7 @@ static bool should_split(const struct rota_exchange *exchange)
 void rota_exchange_plan_pieces(struct rota_exchange *exchange, unsigned pieces_per_round)
 {
 	const unsigned size = exchange->clique->size;
-	const size_t most_bytes = ROTA_LESSER(MOST_PIECE_BYTES, MOST_ROUND_BYTES / size);
+	const size_t most_bytes = rota_most_piece_bytes(exchange->clique);
 	size_t share_bytes = rota_divide_up(exchange->block_bytes, pieces_per_round);
 
 	if (size > ROTA_FEW_MEMBERS)

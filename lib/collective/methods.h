@@ -29,6 +29,12 @@ static inline bool rota_route_has(uint32_t end, unsigned rank)
 	return end == ROTA_EVERY_RANK || end == rank;
 }
 
+/* All that a member takes in in one round should fit its second-level cache. */
+static inline size_t rota_most_piece_bytes(const struct rota_clique *clique)
+{
+	return clique->size <= 16 ? 32 << 10 : (512 << 10) / clique->size;
+}
+
 /* Whether @round is the opening too, in which every member hears from every other. */
 static inline bool rota_round_opens(const struct rota_exchange *exchange, size_t round)
 {

@@ -69,6 +69,7 @@ static void *make_progress(void *context)
 			rota_rank_progress(rank, &wait);
 			continue;
 		}
+		rota_outbox_flush(&rank->endpoint->outbox);
 		pthread_cond_wait(&rank->progress_wanted, &rank->guard.lock);
 		wait = ROTA_WAIT_UNTIL(ROTA_NEVER);
 	}

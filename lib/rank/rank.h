@@ -106,9 +106,11 @@ static ROTA_ALWAYS_INLINE bool rota_rank_progress(struct rota_rank *rank, struct
 		rota_store_tidy(&endpoint->store);
 	else if (rota_unlikely(endpoint->waiter.guard) && rank->blockers > 1)
 		rota_endpoint_stir(endpoint);
-	/* A rank that is kept from sleeping must still keep time. */
-	if (progressed && rota_unlikely(++rank->busy_polls == 0))
+	/* What a pause would do, for a rank that is kept from pausing. */
+	if (progressed && rota_unlikely(++rank->busy_polls == 0)) {
 		rota_groups_watch(endpoint, &(int64_t){ ROTA_NEVER });
+		rota_outbox_flush(&endpoint->outbox);
+	}
 	if (rota_unlikely(!rota_list_empty(&rank->rendezvous.finished)) && !rank->calling_back) {
 		rota_rank_call_back(rank);
 		progressed = true;

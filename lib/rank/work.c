@@ -56,7 +56,10 @@ void rota_group_break(struct rota_group *group, const struct rota_error *cause,
 		(void)rota_fail_as(&group->first->outcome, &group->broken);
 }
 
-/* With @fresh, the first has not begun. */
+/*
+ * With @fresh, the first has not begun. Doorbells are left until the rank pauses or returns: their
+ * fence would make it wait for its own message to leave before it fetched the others'.
+ */
 static ROTA_ALWAYS_INLINE void advance(struct rota_group *group, bool fresh)
 {
 	for (struct rota_work *work; (work = group->first); fresh = true) {
@@ -77,7 +80,6 @@ static ROTA_ALWAYS_INLINE void advance(struct rota_group *group, bool fresh)
 			rota_group_break(group, &work->outcome, &work->outcome);
 		break;
 	}
-	rota_outbox_flush(&group->rank->endpoint->outbox);
 }
 
 void rota_group_advance(struct rota_group *group)
