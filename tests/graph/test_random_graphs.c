@@ -99,7 +99,7 @@ static struct node *invent_node(enum rota_op op, const char *device, unsigned be
 	node->value = node->source_count ? apply(op, game.nodes[node->sources[0]].value,
 						 game.nodes[node->sources[1]].value)
 					 : pick(UINT32_MAX);
-	for (unsigned i = 0; i < MAX_CONTROLS && op != ROTA_OP_RECV && !pick(4); i++)
+	for (unsigned i = 0; i < MAX_CONTROLS && !pick(4); i++)
 		node->sources[node->source_count++] = pick(before);
 	return node;
 }
@@ -124,7 +124,8 @@ static void invent_graph(void)
 	unsigned wanted = pick(MAX_NODES - DEVICES);
 
 	while (game.node_count < INPUTS)
-		invent_node(ROTA_OP_RECV, NULL, 0)->ran = true;
+		game.nodes[game.node_count++] =
+			(struct node){ .op = ROTA_OP_RECV, .value = pick(UINT32_MAX), .ran = true };
 	while (game.node_count < wanted) {
 		enum rota_op op = ops[pick(ROTA_COUNT(ops))];
 
