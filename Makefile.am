@@ -59,6 +59,7 @@ include tools/bench/Makefile.inc
 include docs/Makefile.inc
 include tests/support/Makefile.inc
 include tests/shm/Makefile.inc
+include tests/model/Makefile.inc
 include tests/topology/Makefile.inc
 include tests/reactor/Makefile.inc
 include tests/ops/Makefile.inc

@@ -56,7 +56,8 @@ static inline void rota_doorbell_ring(struct rota_doorbell *bell, uint32_t owner
 	 * stopped in between would leave the sleeper deaf to all of them.
 	 */
 	eventfd_write(eventfd, 1);
-	atomic_compare_exchange_strong(&bell->sleep, &sleep, 0);
+	atomic_compare_exchange_strong_explicit(&bell->sleep, &sleep, 0, memory_order_relaxed,
+						memory_order_relaxed);
 }
 
 #endif
