@@ -47,8 +47,8 @@ def mutants_of(model, orderings):
 def build_verifier(model, orderings, mutants, folder):
     macros = dict(orderings)
     for number, name in enumerate(mutants, 1):
-        chosen = f"mutant == {number}"
-        macros[name] = f"({chosen} -> RELAXED : {macros[name]})" if name in macros else f"({chosen})"
+        relaxed = f" -> RELAXED : {orderings[name]}" if name in orderings else ""
+        macros[name] = f"(mutant == {number}{relaxed})"
     lines = [f"#define {name} {value}\n" for name, value in macros.items()]
     Path(folder, "main.pml").write_text("".join(lines) + f'#include "{HERE / model}.pml"\n')
     compiler = shlex.split(os.environ.get("ROTA_CC", "cc"))

@@ -43,7 +43,7 @@ STEPS = {
         "rota_doorbell_disarm(",
     ],
     "has_work": ["rota_link_peek(", "rota_endpoint_needs_attention("],
-    "rota_endpoint_attend": ["attention_seen =", "read_packet(", "rota_board_failure(", "attended("],
+    "rota_endpoint_attend": ["attention_seen =", "read_packet", "rota_board_failure(", "attended("],
     "socket_ready": ["rota_seat_draw_attention("],
     "rota_outbox_flush": ["rota_doorbell_fence(", "rota_doorbell_ring("],
     "rota_link_nudge": ["rota_seat_draw_attention(", "rota_doorbell_fence(", "rota_doorbell_ring("],
