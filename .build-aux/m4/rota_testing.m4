@@ -1,5 +1,5 @@
 # ROTA_COMPILER_OPTIONS: --enable-werror and --enable-sanitize, substituted as CHECKING_FLAGS.
-# Also sets $have_cxx, and WORKING_CXX to the C++ compiler if there is one.
+# Also sets the conditional SANITIZE, $have_cxx, and WORKING_CXX to the C++ compiler if there is one.
 AC_DEFUN([ROTA_COMPILER_OPTIONS], [
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])],
   [], [enable_werror=no])
@@ -17,6 +17,7 @@ AS_IF([test "$enable_sanitize" != no], [
 ])
 AS_IF([test "$enable_werror" != no], [CHECKING_FLAGS="$CHECKING_FLAGS -Werror"])
 AC_SUBST([CHECKING_FLAGS])
+AM_CONDITIONAL([SANITIZE], [test "$enable_sanitize" != no])
 
 AC_LANG_PUSH([C++])
 AC_LINK_IFELSE([AC_LANG_PROGRAM()], [have_cxx=yes WORKING_CXX=$CXX], [have_cxx=no WORKING_CXX=])

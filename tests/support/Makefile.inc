@@ -9,6 +9,12 @@ tests_support_libsupport_la_SOURCES += tests/support/random.h
 tests_support_libsupport_la_SOURCES += tests/support/relay.c tests/support/relay.h
 tests_support_libsupport_la_SOURCES += tests/support/ranks.c tests/support/ranks.h
 
+EXTRA_DIST += tests/support/sanitized.sh tests/support/test_sanitized.sh
+if SANITIZE
+LOG_COMPILER = $(top_srcdir)/tests/support/sanitized.sh
+TESTS += tests/support/test_sanitized.sh
+endif
+
 if !HAVE_CHECK
 $(tests_support_libsupport_la_OBJECTS): missing-check
 missing-check:

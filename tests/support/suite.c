@@ -1,10 +1,8 @@
 #include "tests/support/suite.h"
 
-#include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -35,38 +33,6 @@ void suite_unexpected(int found, int code, const char *substring, const struct r
 			  ROTA_MESSAGE_BYTES, err->message, rota_code_name(code), substring);
 }
 
-#ifdef __SANITIZE_ADDRESS__
-/* No test sees how a worker or a supervisor exits, but they all share this standard error. */
-static bool run_tests(SRunner *runner)
-{
-	int original = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-	FILE *log = fdopen(memfd_create("stderr", MFD_CLOEXEC), "a+");
-	bool clean = true;
-	char line[512];
-
-	if (!log || dup2(fileno(log), STDERR_FILENO) < 0)
-		return false;
-	srunner_run_all(runner, CK_ENV);
-	dup2(original, STDERR_FILENO);
-	close(original);
-	rewind(log);
-	while (fgets(line, sizeof(line), log)) {
-		fputs(line, stderr);
-		if (strstr(line, "ERROR: AddressSanitizer") ||
-		    strstr(line, "ERROR: LeakSanitizer") || strstr(line, ": runtime error: "))
-			clean = false;
-	}
-	fclose(log);
-	return clean && !srunner_ntests_failed(runner);
-}
-#else
-static bool run_tests(SRunner *runner)
-{
-	srunner_run_all(runner, CK_ENV);
-	return !srunner_ntests_failed(runner);
-}
-#endif
-
 int main(void)
 {
 	SRunner *runner;
@@ -77,7 +43,8 @@ int main(void)
 	setenv("ROTA_SOURCE", DEFAULT_SOURCE, 0);
 	setenv("ROTA_SHARED", DEFAULT_SHARED, 0);
 	runner = srunner_create(test_suite());
-	passed = run_tests(runner);
+	srunner_run_all(runner, CK_ENV);
+	passed = !srunner_ntests_failed(runner);
 	srunner_free(runner);
 	return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
