@@ -7,7 +7,8 @@
  *	wait for an edge on eventfd     rota_doorbell_ring()
  *	rota_doorbell_disarm()
  *
- * Each side stores, fences, then loads, so at least one sees the other's store.
+ * Each side stores, fences, then loads, so at least one sees the other's store. The fences are the
+ * only ordering needed; tests/model/wake.pml checks that.
  */
 #ifndef ROTA_SHM_DOORBELL_H
 #define ROTA_SHM_DOORBELL_H

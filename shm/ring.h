@@ -8,6 +8,8 @@
  *
  * Positions count slots, jumps too, in steps of ROTA_RING_STEP, and wrap. A stamp is a position
  * plus its kind, so it is never 0.
+ *
+ * tests/model/ring.pml checks the protocol on weakly ordered memory, and must change with it.
  */
 #ifndef ROTA_SHM_RING_H
 #define ROTA_SHM_RING_H

@@ -1,5 +1,6 @@
 /* Rings, and the doorbells that go with them. */
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdalign.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@
 enum {
 	MOST_SLOTS = 64,
 	CHUNK_BYTES = 64 << 10,
+	THREADED_MESSAGES = 20000,
 };
 
 /* It spans several cache lines, so a slot that is read too early shows. */
@@ -135,7 +137,7 @@ START_TEST(any_interleaving_keeps_the_order_in_bounded_memory)
 
 	open_ring(sizes[_i % ROTA_COUNT(sizes)]);
 	if ((size_t)_i >= ROTA_COUNT(sizes))
-		writer.position = writer.freed = reader.position = shared->consumed =
+		shared->consumed = writer.position = writer.freed = reader.position =
 			-random_below(&seed, 2000) * ROTA_RING_STEP;
 	for (unsigned turn = 0; turn < 3000; turn++) {
 		put(random_below(&seed, 1U << random_below(&seed, 9)));
@@ -272,6 +274,35 @@ START_TEST(two_processes_lose_no_message_and_no_wake_up)
 }
 END_TEST
 
+static void *write_in_bursts(void *unused)
+{
+	for (uint64_t seed = 5; written < THREADED_MESSAGES;) {
+		put(1 + random_below(&seed, 2 * CHUNK_SLOTS));
+		while (written < THREADED_MESSAGES && rota_ring_backlog(&writer) > CHUNK_SLOTS)
+			sched_yield();
+	}
+	return unused;
+}
+
+/* For ThreadSanitizer, which sees only threads, and only if they use the same addresses. */
+START_TEST(two_threads_share_a_ring_and_its_chunks)
+{
+	struct rota_block *first;
+	pthread_t thread;
+
+	open_ring(sizes[_i]);
+	require(rota_heap_take(&arena.heap, CHUNK_BYTES, &first) == 0);
+	rota_heap_give(first);
+	view = arena.view;
+	require(pthread_create(&thread, NULL, write_in_bursts, NULL) == 0);
+	while (taken < THREADED_MESSAGES)
+		if (!take_one())
+			sched_yield();
+	pthread_join(thread, NULL);
+	take_all();
+}
+END_TEST
+
 START_TEST(a_doorbell_rings_once_and_only_for_its_sleeping_owner)
 {
 	const int fd = eventfd(0, EFD_NONBLOCK);
@@ -325,6 +356,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, all_arrives_from_a_writer_that_has_exited, 0, ROTA_COUNT(sizes));
 	tcase_add_loop_test(tests, two_processes_lose_no_message_and_no_wake_up, 0,
 			    ROTA_COUNT(sizes));
+	tcase_add_loop_test(tests, two_threads_share_a_ring_and_its_chunks, 0, ROTA_COUNT(sizes));
 	tcase_add_test(tests, a_doorbell_rings_once_and_only_for_its_sleeping_owner);
 	tcase_add_test(tests, a_busy_ring_makes_no_system_call);
 	return suite;
