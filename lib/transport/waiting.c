@@ -233,7 +233,9 @@ bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
 	enum company company =
 		endpoint->board->never_spin ? IN_THE_WAY : look_for_company(endpoint);
 	bool contended = now_ns < waiter->contended_until_ns;
-	bool spent = now_ns - wait->began_ns > (contended ? LEAST_BUDGET_NS : waiter->budget_ns);
+	/* Each turn that it takes on a shared CPU delays the other, which may have the answer. */
+	int64_t budget_ns = contended || company != ALONE ? LEAST_BUDGET_NS : waiter->budget_ns;
+	bool spent = now_ns - wait->began_ns > budget_ns;
 
 	if (company == SHARING && waiter->may_move && !contended &&
 	    now_ns > waiter->settled_until_ns && move_to_free_cpu(endpoint, now_ns))
