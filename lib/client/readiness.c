@@ -81,6 +81,8 @@ static int await_era(struct rota_model *model, bool (*has_hope)(const struct rot
 	struct rota_wait wait = ROTA_WAIT_UNTIL(rota_deadline_after(timeout_ns));
 	int rc;
 
+	/* A caller that never sleeps would not hear that the supervisor has gone. */
+	rota_endpoint_attend(endpoint);
 	while (!(rc = rota_endpoint_check(endpoint, err)) && model->era == ROTA_NO_ERA) {
 		if (!has_hope(record_of(model)))
 			return rota_graph_record_cause(record_of(model), err);
@@ -103,9 +105,6 @@ static int with_code(int code, struct rota_error *err)
 
 int rota_model_check_ready(struct rota_model *model, struct rota_error *err)
 {
-	/* A caller that never sleeps would not hear that the supervisor has gone. */
-	rota_endpoint_attend(model->client->endpoint);
-
 	int rc = await_era(model, is_up_for_others, SUPERVISOR_PATIENCE_NS, err);
 
 	return rc == ROTA_DEADLINE_EXCEEDED ? with_code(ROTA_UNAVAILABLE, err) : rc;

@@ -103,7 +103,11 @@ struct rota_device_ops {
 	/* Rank 0 makes an id, which forms one clique once. */
 	int (*clique_id)(struct rota_device *device, uint8_t id[ROTA_CLIQUE_ID_BYTES],
 			 struct rota_error *err);
-	/* Blocks until every rank has called it, so it runs on a thread of the pool. */
+	/*
+	 * Blocks until every rank has called it, so it runs on a thread of the pool. Even if it
+	 * fails,
+	 * *@out is to be closed unless it is NULL.
+	 */
 	int (*clique_open)(struct rota_device *device, const struct rota_clique_request *request,
 			   struct rota_device_clique **out, struct rota_error *err);
 	/* Fails if a collective has. That one holds up the queue until the clique is closed. */

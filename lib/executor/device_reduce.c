@@ -43,6 +43,14 @@ int rota_step_reduce_on_device(struct rota_step *step, struct rota_firing firing
 	return ROTA_OK;
 }
 
+/* Its era is about to end, and the supervisor tells the client the cause, which this is not. */
+static int give_up(const struct rota_device_wait *wait)
+{
+	if (wait->step)
+		rota_step_forget(wait->step);
+	return ROTA_OK;
+}
+
 /* Whether or not its step has ended, since the other members launch too. */
 static int launch(struct rota_device_queue *queue, const struct rota_device_wait *wait,
 		  struct rota_error *err)
@@ -51,8 +59,7 @@ static int launch(struct rota_device_queue *queue, const struct rota_device_wait
 	struct rota_device_clique *clique = rota_program_clique(wait->program, node)->on_device;
 
 	if (!clique || wait->is_void)
-		return rota_fail(err, ROTA_UNAVAILABLE,
-				 "its clique has failed, and is being formed again");
+		return give_up(wait);
 	/* The call may wait for members that have not been woken. */
 	rota_outbox_flush(&queue->executor->endpoint->outbox);
 
@@ -62,10 +69,10 @@ static int launch(struct rota_device_queue *queue, const struct rota_device_wait
 
 	if (!rc)
 		return rota_device_queue_note_collective(queue, wait, err);
-	rc = rota_device_queue_explain(queue, rc, err);
+	(void)rota_device_queue_explain(queue, rc, err);
 	if (!queue->executor->endpoint->failure.code)
 		rota_gpu_cliques_break(&queue->cliques, clique, err);
-	return rc;
+	return give_up(wait);
 }
 
 int rota_device_queue_hear(struct rota_device_queue *queue, uint32_t seat,

@@ -93,6 +93,7 @@ static void form(struct rota_task *task)
 	struct rota_gpu_clique *clique = clique_of(task);
 	struct rota_device *device = clique->owner->executor->device;
 
+	clique->error.code = ROTA_OK;
 	device->ops->clique_open(device, &clique->request, &clique->on_device, &clique->error);
 }
 
@@ -100,7 +101,7 @@ static void note_formed(struct rota_task *task)
 {
 	struct rota_gpu_clique *clique = clique_of(task);
 
-	if (clique->on_device) {
+	if (!clique->error.code) {
 		bind(clique, clique->on_device);
 		tell_supervisor(clique, &(struct rota_packet){ .kind = ROTA_PACKET_CLIQUE_FORMED });
 	} else {

@@ -48,8 +48,8 @@ static void condemn(const struct look *look, int64_t limit_ns, const char *sympt
 		rota_position_text(position, look->supervisor->plans, board->devices[seat]);
 	struct rota_error cause;
 
-	rota_error_set(&cause, ROTA_UNAVAILABLE, "%s was killed after %g s %s%s%s",
-		       rota_seat_text(board, seat).text, (double)limit_ns / ROTA_SECOND, symptom,
+	rota_error_set(&cause, ROTA_UNAVAILABLE, "%s %s for %g s%s%s, and was killed",
+		       rota_seat_text(board, seat).text, symptom, (double)limit_ns / ROTA_SECOND,
 		       *place.text ? preposition : "", place.text);
 	rota_worker_lose(look->worker, &cause);
 }
@@ -60,9 +60,9 @@ static void look_at_start(const struct look *look)
 	const int64_t start_limit_ns = look->limit_ns + TIME_TO_START_NS;
 
 	if (is_silent(look, &worker->stop, rota_child_is_stopped(&worker->child), look->limit_ns))
-		condemn(look, look->limit_ns, "stopped while starting", "", 0);
+		condemn(look, look->limit_ns, "was stopped in its start", "", 0);
 	else if (is_silent(look, &worker->loop, UINT64_MAX, start_limit_ns))
-		condemn(look, start_limit_ns, "of starting", "", 0);
+		condemn(look, start_limit_ns, "was starting", "", 0);
 }
 
 static void look_at_device(const struct look *look)
@@ -74,10 +74,10 @@ static void look_at_device(const struct look *look)
 
 	if (is_silent(look, &look->worker->abort, rota_pulse_get(pulse, awaited_abort),
 		      long_limit_ns))
-		condemn(look, long_limit_ns, "of aborting a clique", "", 0);
+		condemn(look, long_limit_ns, "was aborting a clique", "", 0);
 	else if (is_silent(look, &look->worker->device, rota_pulse_get(pulse, awaited_mark),
 			   limit_ns))
-		condemn(look, limit_ns, "with its GPU stuck", " at ",
+		condemn(look, limit_ns, "had its GPU stuck", " at ",
 			rota_pulse_get(pulse, device_position));
 }
 
@@ -88,8 +88,8 @@ static void look_at_work(const struct look *look)
 
 	if (is_silent(look, &worker->loop, rota_pulse_get(pulse, turns) + 1, look->limit_ns))
 		condemn(look, look->limit_ns,
-			rota_child_is_stopped(&worker->child) ? "stopped" : "stuck",
-			rota_pulse_get(pulse, is_running_nodes) ? " at " : ", having last run ",
+			rota_child_is_stopped(&worker->child) ? "was stopped" : "was stuck",
+			rota_pulse_get(pulse, is_running_nodes) ? " at " : " after ",
 			rota_pulse_get(pulse, position));
 	else if (worker->loop.lasted_ns)
 		rota_member_nudge(worker->member);

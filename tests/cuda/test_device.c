@@ -162,13 +162,14 @@ END_TEST
 START_TEST(a_clique_that_cannot_form_keeps_the_reason)
 {
 	struct rota_device *gpu = rig_open(&rota_cuda_ops, 0);
-	struct rota_device_clique *clique;
+	struct rota_device_clique *clique, *failed;
 	struct rota_clique_request request = rig_clique_request(0, 1);
 
 	assert_ok(gpu->ops->clique_id(gpu, request.id, &err));
 	assert_ok(gpu->ops->clique_open(gpu, &request, &clique, &err));
-	assert_fails(gpu->ops->clique_open(gpu, &request, &clique, &err), ROTA_INTERNAL,
+	assert_fails(gpu->ops->clique_open(gpu, &request, &failed, &err), ROTA_INTERNAL,
 		     "cannot form a clique: NCCL: local error: a GPU, rank or id is used twice");
+	gpu->ops->clique_close(gpu, failed);
 	gpu->ops->clique_close(gpu, clique);
 	gpu->ops->close(gpu);
 }

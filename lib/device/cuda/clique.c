@@ -151,6 +151,7 @@ int rota_cuda_clique_open(struct rota_device *device, const struct rota_clique_r
 {
 	struct rota_device_clique *clique = calloc(1, sizeof(*clique));
 
+	*out = clique;
 	if (!clique)
 		return rota_fail_memory(err);
 	clique->request = *request;
@@ -160,13 +161,7 @@ int rota_cuda_clique_open(struct rota_device *device, const struct rota_clique_r
 	/* NCCL takes the calling thread's device, which for a new thread would be GPU 0. */
 	if (!rc)
 		rc = rota_cuda_call(err, cuCtxSetCurrent, rota_cuda_gpu_of(device)->context);
-	if (!rc)
-		rc = form(clique, err);
-	if (rc)
-		rota_cuda_clique_close(device, clique);
-	else
-		*out = clique;
-	return rc;
+	return rc ? rc : form(clique, err);
 }
 
 int rota_cuda_clique_check(struct rota_device *device, struct rota_device_clique *clique,

@@ -23,7 +23,8 @@ int rota_cuda_clique_id(struct rota_device *device, uint8_t id[ROTA_CLIQUE_ID_BY
 int rota_cuda_clique_open(struct rota_device *device, const struct rota_clique_request *request,
 			  struct rota_device_clique **out, struct rota_error *err)
 {
-	(void)device, (void)request, (void)out;
+	(void)device, (void)request;
+	*out = NULL;
 	return refuse(err);
 }
 
