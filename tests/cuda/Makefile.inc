@@ -47,6 +47,10 @@ tests_cuda_doubles_libcublas_la_SOURCES = tests/cuda/doubles/cublas.c
 endif
 
 if HAVE_NCCL
+cuda_tests += tests/cuda/test_recovery
+tests_cuda_test_recovery_LDADD = tests/cuda/librig.la $(LDADD)
+EXTRA_tests_cuda_test_recovery_DEPENDENCIES = $(cuda_doubles)
+
 cuda_doubles += tests/cuda/doubles/libnccl.la
 tests_cuda_doubles_libnccl_la_CFLAGS = $(double_cflags)
 tests_cuda_doubles_libnccl_la_LDFLAGS = $(double_ldflags) 2

@@ -278,7 +278,7 @@ static pid_t start_client(const struct test_job *job, unsigned seed, unsigned ro
 
 START_TEST(test_overlapping_cliques_under_many_clients)
 {
-	struct test_job job = start_all_on_gpus((const char *[]){ ring, pair }, 2);
+	struct test_job job = start_job_with(TEXTS(ring, pair), OPTIONS(.cpu = false));
 	_Atomic unsigned *rounds_done = shared_memory(sizeof(*rounds_done) * 2 * CLIENTS);
 	pid_t clients[CLIENTS];
 	unsigned seed = 0;

@@ -18,38 +18,9 @@ struct rota_tensor ramp(int64_t count, int32_t first)
 	return tensor;
 }
 
-static int try_start(const char *const *texts, unsigned count, struct rota_job **out,
-		     struct rota_error *err)
-{
-	struct rota_graph *graphs[ROTA_MAX_GRAPHS];
-	const struct rota_job_options options = {
-		.size = sizeof(options),
-		.graphs = (const struct rota_graph **)graphs,
-		.graph_count = count,
-	};
-
-	for (unsigned i = 0; i < count; i++)
-		graphs[i] = graph_from(texts[i]);
-
-	int rc = rota_job_start(&options, out, err);
-
-	for (unsigned i = 0; i < count; i++)
-		rota_graph_free(graphs[i]);
-	return rc;
-}
-
-struct test_job start_all_on_gpus(const char *const *texts, unsigned count)
-{
-	struct rota_job *job = NULL;
-	struct rota_error err;
-
-	assert_ok(try_start(texts, count, &job, &err));
-	return adopt_job(job);
-}
-
 struct test_job start_on_gpus(const char *text)
 {
-	return start_all_on_gpus(&text, 1);
+	return start_job_with(TEXTS(text), OPTIONS(.cpu = false));
 }
 
 void assert_start_fails(const char *text, int code, const char *substring)
@@ -57,7 +28,8 @@ void assert_start_fails(const char *text, int code, const char *substring)
 	struct rota_job *job;
 	struct rota_error err;
 
-	assert_fails(try_start(&text, 1, &job, &err), code, substring);
+	assert_fails(try_start_job(TEXTS(text), OPTIONS(.cpu = false), &job, &err), code,
+		     substring);
 }
 
 void assert_gives(struct rota_model *model, const struct rota_tensor *inputs,

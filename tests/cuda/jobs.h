@@ -19,7 +19,6 @@ bool rig_has_cliques(unsigned gpu_count, unsigned size);
 struct rota_tensor ramp(int64_t count, int32_t first);
 
 struct test_job start_on_gpus(const char *text);
-struct test_job start_all_on_gpus(const char *const *texts, unsigned count);
 void assert_start_fails(const char *text, int code, const char *substring);
 
 /* Each runs one request. The first compares its first output. */

@@ -8,6 +8,8 @@ tests_support_libsupport_la_SOURCES += tests/support/process.c tests/support/pro
 tests_support_libsupport_la_SOURCES += tests/support/random.h
 tests_support_libsupport_la_SOURCES += tests/support/relay.c tests/support/relay.h
 tests_support_libsupport_la_SOURCES += tests/support/ranks.c tests/support/ranks.h
+tests_support_libsupport_la_SOURCES += tests/support/soak.c tests/support/soak.h
+tests_support_libsupport_la_SOURCES += tests/support/soak_client.c tests/support/soak_client.h
 
 EXTRA_DIST += tests/support/sanitized.sh tests/support/test_sanitized.sh
 if SANITIZE

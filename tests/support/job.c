@@ -50,13 +50,44 @@ struct test_job start_job_of(const struct rota_graph *const *graphs, unsigned co
 	return adopt_job(job);
 }
 
+int try_start_job(const char *const *texts, struct rota_job_options options, struct rota_job **out,
+		  struct rota_error *err)
+{
+	struct rota_graph *graphs[ROTA_MAX_GRAPHS];
+
+	options.size = sizeof(options);
+	options.graphs = (const struct rota_graph **)graphs;
+	for (options.graph_count = 0; texts[options.graph_count]; options.graph_count++)
+		graphs[options.graph_count] = graph_from(texts[options.graph_count]);
+
+	int rc = rota_job_start(&options, out, err);
+
+	for (unsigned i = 0; i < options.graph_count; i++)
+		rota_graph_free(graphs[i]);
+	return rc;
+}
+
+struct test_job start_job_with(const char *const *texts, struct rota_job_options options)
+{
+	struct rota_job *job = NULL;
+	struct rota_error err;
+
+	assert_ok(try_start_job(texts, options, &job, &err));
+	return adopt_job(job);
+}
+
+struct rota_model *model_of(const struct test_job *job, const char *name)
+{
+	struct rota_model *model = NULL;
+	struct rota_error err;
+
+	assert_ok(rota_client_model(job->client, name, &model, &err));
+	return model;
+}
+
 struct test_job start_job(const char *text)
 {
-	struct rota_graph *graph = graph_from(text);
-	struct test_job job = start_job_of((const struct rota_graph *[]){ graph }, 1);
-
-	rota_graph_free(graph);
-	return job;
+	return start_job_with(TEXTS(text), OPTIONS(.cpu = true));
 }
 
 pid_t worker_pid(const struct test_job *job, unsigned seat)
@@ -74,6 +105,41 @@ void pause_worker(const struct test_job *job, unsigned seat)
 void resume_worker(const struct test_job *job, unsigned seat)
 {
 	require(kill(worker_pid(job, seat), SIGCONT) == 0);
+}
+
+static bool has_no_era_before(const struct rota_board *board, unsigned seat, uint32_t newest)
+{
+	for (unsigned graph = 0; graph < board->graph_count; graph++)
+		if (rota_device_set_has(&board->graphs[graph].needs, seat) &&
+		    board->graphs[graph].era <= newest)
+			return false;
+	return true;
+}
+
+void kill_worker(const struct test_job *job, unsigned seat)
+{
+	const struct rota_board *board = job->board;
+	uint32_t newest = 0;
+
+	for (unsigned graph = 0; graph < board->graph_count; graph++)
+		if (board->graphs[graph].era != ROTA_NO_ERA)
+			newest = ROTA_GREATER(newest, (uint32_t)board->graphs[graph].era);
+	require(kill(worker_pid(job, seat), SIGKILL) == 0);
+	await(has_no_era_before(board, seat, newest));
+}
+
+unsigned restarts_of(const struct test_job *job, unsigned seat)
+{
+	return job->board->workers[seat].restarts;
+}
+
+void await_recovery(const struct test_job *job)
+{
+	struct rota_error err;
+
+	for (unsigned graph = 0; graph < job->board->graph_count; graph++)
+		if (rota_model_wait_ready(&job->client->models[graph], PATIENCE_NS, &err))
+			ck_assert_msg(job->board->graphs[graph].down_for_good, "%s", err.message);
 }
 
 static bool holds_nothing(const struct test_job *job, unsigned seat)
@@ -95,6 +161,9 @@ static bool all_is_returned(const struct test_job *job)
 		const struct rota_seat *worker = &job->board->seats[seat];
 		const uint64_t sleeps = worker->usage.sleeps;
 
+		if (job->board->workers[seat].state == ROTA_WORKER_DOWN_FOR_GOOD)
+			continue;
+		await(rota_endpoint_check(endpoint, NULL) == ROTA_OK && endpoint->by_seat[seat]);
 		rota_link_nudge(endpoint->by_seat[seat]);
 		await(worker->usage.sleeps != sleeps);
 		returned &= holds_nothing(job, seat);

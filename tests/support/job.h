@@ -22,6 +22,16 @@ struct rota_graph *graph_from(const char *text);
 struct test_job start_job(const char *text);
 struct test_job start_job_of(const struct rota_graph *const *graphs, unsigned count);
 
+/* The graphs' texts end with NULL. The size and the graphs of @options are filled in. */
+int try_start_job(const char *const *texts, struct rota_job_options options, struct rota_job **out,
+		  struct rota_error *err);
+struct test_job start_job_with(const char *const *texts, struct rota_job_options options);
+
+#define TEXTS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define OPTIONS(...) ((struct rota_job_options){ __VA_ARGS__ })
+
+struct rota_model *model_of(const struct test_job *job, const char *name);
+
 /* Attaches to a job that the test has started in some other way. */
 struct test_job adopt_job(struct rota_job *started);
 
@@ -33,6 +43,14 @@ pid_t worker_pid(const struct test_job *job, unsigned seat);
 /* Waits until it sleeps, then stops it with SIGSTOP. What is sent to it stays in its rings. */
 void pause_worker(const struct test_job *job, unsigned seat);
 void resume_worker(const struct test_job *job, unsigned seat);
+
+/* Kills it, and waits until its graphs' eras have ended. The client has yet to look. */
+void kill_worker(const struct test_job *job, unsigned seat);
+
+unsigned restarts_of(const struct test_job *job, unsigned seat);
+
+/* Waits until every graph is ready, or down for good. */
+void await_recovery(const struct test_job *job);
 
 /*
  * Waits until every worker sleeps with no buffer held or lent. Free the requests and release

@@ -124,6 +124,27 @@ unsigned count_entries(const char *folder)
 	return count;
 }
 
+unsigned count_descriptors(pid_t pid, const char *part)
+{
+	char path[64], target[256];
+	unsigned count = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
+
+	DIR *entries = opendir(path);
+
+	if (!entries)
+		ck_abort_msg("cannot list %s", path);
+	for (const struct dirent *entry; (entry = readdir(entries));) {
+		const ssize_t size =
+			readlinkat(dirfd(entries), entry->d_name, target, sizeof(target));
+
+		count += size > 0 && memmem(target, (size_t)size, part, strlen(part));
+	}
+	closedir(entries);
+	return count;
+}
+
 void *shared_memory(size_t size_bytes)
 {
 	void *memory =

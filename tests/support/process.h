@@ -46,6 +46,9 @@ pid_t find_child(pid_t parent, const char *part);
 
 unsigned count_entries(const char *folder);
 
+/* How many of its descriptors have @part in their target, such as "memfd:rota". */
+unsigned count_descriptors(pid_t pid, const char *part);
+
 /* Zeroed memory that children started afterwards share. */
 void *shared_memory(size_t size_bytes);
 

@@ -16,6 +16,38 @@ const char *relay_text(unsigned worker_count)
 	return text;
 }
 
+const char *negation_text(const char *name, const char *device)
+{
+	static char text[256];
+
+	snprintf(text, sizeof(text),
+		 "name: %s\ninputs: [{name: x, dtype: int32, shape: [-1]}]\n"
+		 "nodes: [{name: y, op: Neg, inputs: [x], device: %s}]\noutputs: {y: y}\n",
+		 name, device);
+	return text;
+}
+
+void finish_negation(struct rota_request *request, const struct rota_tensor *input)
+{
+	struct rota_error err;
+
+	assert_ok(rota_request_wait(request, PATIENCE_NS, &err));
+
+	const struct rota_tensor *output = rota_request_output(request, 0);
+
+	require(output->size_bytes == input->size_bytes);
+	for (size_t i = 0; i < input->size_bytes / sizeof(int32_t); i++)
+		require(((const int32_t *)output->data)[i] == -((const int32_t *)input->data)[i]);
+	rota_request_free(request);
+}
+
+void run_negation(struct rota_model *model, size_t count)
+{
+	const struct rota_tensor input = counting(5, count);
+
+	finish_negation(submit_request(model, &input), &input);
+}
+
 struct rota_tensor counting(int32_t first, size_t count)
 {
 	static _Thread_local int32_t numbers[10 * RELAY_LARGE];

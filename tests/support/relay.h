@@ -13,6 +13,13 @@ enum {
 /* It is called "relay", with input x and output y. The text lasts until the next call. */
 const char *relay_text(unsigned worker_count);
 
+/* A graph called @name that negates int32[-1] on @device. The text lasts until the next call. */
+const char *negation_text(const char *name, const char *device);
+
+/* Runs it once, and checks the answer. */
+void run_negation(struct rota_model *model, size_t count);
+void finish_negation(struct rota_request *request, const struct rota_tensor *input);
+
 /* int32[@count], counting up from @first. It lasts until the thread's next call. */
 struct rota_tensor counting(int32_t first, size_t count);
 

@@ -33,7 +33,15 @@ void *double_allocate(size_t size_bytes)
 int double_setting(const char *name, int fallback)
 {
 	const char *text = getenv(name);
+	char line[16];
 
+	if (text && text[0] == '/') {
+		FILE *file = fopen(text, "re");
+
+		text = file ? fgets(line, sizeof(line), file) : NULL;
+		if (file)
+			fclose(file);
+	}
 	return text ? (int)strtol(text, NULL, 10) : fallback;
 }
 

@@ -295,6 +295,8 @@ ncclResult_t ncclGroupEnd(void)
 
 ncclResult_t ncclCommAbort(ncclComm_t comm)
 {
+	while (double_setting("ROTA_DOUBLE_ABORT_HANGS", 0))
+		pause();
 	ncclGroupStart();
 	comm->aborted = true;
 	comm->next_aborted = aborted_comms;

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/list.h"
 #include "tests/cuda/doubles/double.h"
@@ -105,12 +106,22 @@ static CUresult fault(void *arguments)
 	return CUDA_ERROR_ILLEGAL_ADDRESS;
 }
 
+static CUresult run_for_ever(void *arguments)
+{
+	(void)arguments;
+	while (pause())
+		continue;
+	return CUDA_SUCCESS;
+}
+
 CUresult double_launch(CUstream stream, double_work_fn *work, const void *arguments,
 		       size_t size_bytes)
 {
-	bool faulty = double_setting("ROTA_DOUBLE_FAULTY_GPU", -1) == double_current_gpu();
-
-	return double_enqueue(stream, faulty ? fault : work, arguments, size_bytes);
+	if (double_setting("ROTA_DOUBLE_FAULTY_GPU", -1) == double_current_gpu())
+		work = fault;
+	if (double_setting("ROTA_DOUBLE_STUCK_GPU", -1) == double_current_gpu())
+		work = run_for_ever;
+	return double_enqueue(stream, work, arguments, size_bytes);
 }
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
