@@ -27,6 +27,7 @@ tools_bench_libbench_la_SOURCES = \
 	tools/bench/rows/collectives.c \
 	tools/bench/rows/messages.c \
 	tools/bench/rows/pair.c tools/bench/rows/pair.h \
+	tools/bench/rows/recover.c \
 	tools/bench/rows/session.c tools/bench/rows/session.h \
 	tools/bench/rows/shapes.c tools/bench/rows/shapes.h \
 	tools/bench/sweep/data.c tools/bench/sweep/flags.c tools/bench/sweep/run.c \

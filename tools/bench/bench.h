@@ -77,5 +77,6 @@ extern const struct bench bench_collective_rows[];
 extern const struct bench bench_graph_rows[];
 extern const struct bench bench_priority_rows[];
 extern const struct bench bench_idle_rows[];
+extern const struct bench bench_recover_rows[];
 
 #endif

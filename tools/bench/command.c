@@ -13,7 +13,7 @@
 
 static const struct bench *const families[] = {
 	bench_message_rows,  bench_collective_rows, bench_graph_rows,
-	bench_priority_rows, bench_idle_rows,
+	bench_priority_rows, bench_idle_rows,	    bench_recover_rows,
 };
 
 static const size_t default_sizes[] = { 8, 256, 4 << 10, 16 << 10, 256 << 10, 1 << 20, 16 << 20 };
