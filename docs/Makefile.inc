@@ -1,0 +1,2 @@
+dist_man_MANS = docs/man/rota.1
+EXTRA_DIST += docs/examples/client.c

@@ -51,6 +51,8 @@ static int code_of_errno(int errnum)
 	case ENAMETOOLONG:
 	case ENOTDIR:
 		return ROTA_INVALID_ARGUMENT;
+	case EPIPE:
+		return ROTA_UNAVAILABLE;
 	case ENOSYS:
 		return ROTA_UNIMPLEMENTED;
 	default:

@@ -1,13 +1,17 @@
 package_tests = tests/package/headers.sh tests/package/usage.sh
 TESTS += $(package_tests)
 EXTRA_DIST += $(package_tests) tests/package/exports.sh tests/package/installed.c
-CLEANFILES += tests/package/installed
+CLEANFILES += tests/package/installed tests/package/client
 
-# Builds a program as a user would, from nothing but the installed rota.pc.
+# As a user would, from nothing but the installed rota.pc.
+user_compile = $(CC) -std=c99 $(CHECKING_FLAGS) -o
+user_flags = $$(PKG_CONFIG_PATH='$(pkgconfigdir)' $(PKG_CONFIG) --cflags --libs rota)
+user_run = LD_LIBRARY_PATH='$(libdir)'
+
 installcheck-local:
 	$(MKDIR_P) tests/package
-	$(CC) -std=c99 $(CHECKING_FLAGS) -o tests/package/installed \
-		$(top_srcdir)/tests/package/installed.c \
-		$$(PKG_CONFIG_PATH='$(pkgconfigdir)' $(PKG_CONFIG) --cflags --libs rota)
-	LD_LIBRARY_PATH='$(libdir)' tests/package/installed $(VERSION)
+	$(user_compile) tests/package/installed $(top_srcdir)/tests/package/installed.c $(user_flags)
+	$(user_run) tests/package/installed $(VERSION)
+	$(user_compile) tests/package/client $(top_srcdir)/docs/examples/client.c $(user_flags)
+	test "$$($(user_run) tests/package/client $(top_srcdir)/docs/examples/halves.yaml)" = 'y = [5, 4]'
 	test "$$('$(bindir)/rota' --version)" = 'rota $(VERSION)'

@@ -27,6 +27,7 @@ expect 2 err "unknown option '--frobnicate'" --frobnicate
 for command in $("$ROTA_PROGRAM" --help | awk '/^  [a-z]/ && $1 != "help" { print $1 }'); do
 	expect 0 out "rota $command" help "$command"
 	expect 2 err "Try 'rota $command --help'" "$command" --frobnicate
+	grep -q "rota $command" "$ROTA_SOURCE/docs/man/rota.1" || { echo "rota.1 lacks $command" && exit 1; }
 done
 
 message=$("$ROTA_PROGRAM" --version 2>&1 > /dev/full)
