@@ -69,6 +69,7 @@ include tests/rank/Makefile.inc
 include tests/flow/Makefile.inc
 include tests/short/Makefile.inc
 include tests/job/Makefile.inc
+include tests/cliques/Makefile.inc
 include tests/faults/Makefile.inc
 include tests/command/Makefile.inc
 include tests/package/Makefile.inc

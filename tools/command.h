@@ -21,6 +21,7 @@ int rota_topo_main(int argc, char **argv);
 int rota_bench_main(int argc, char **argv);
 int rota_supervisor_main(int argc, char **argv);
 int rota_worker_main(int argc, char **argv);
+int rota_survey_main(int argc, char **argv);
 
 /* Names the subcommand in the messages below. */
 void rota_command_begin(const char *name);

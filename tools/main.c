@@ -25,6 +25,7 @@ static const struct command commands[] = {
 	{ "help", help_main, "Show this list, or a command's options", false },
 	{ "supervisor", rota_supervisor_main, NULL, true },
 	{ "worker", rota_worker_main, NULL, true },
+	{ "survey", rota_survey_main, NULL, true },
 };
 
 static void print_usage(FILE *stream)

@@ -7,7 +7,9 @@
 #include <rota/job.h>
 
 #include "base/error.h"
+#include "collective/kinds.h"
 #include "executor/compile.h"
+#include "ops/collectives.h"
 #include "tools/command.h"
 #include "tools/count.h"
 
@@ -82,6 +84,30 @@ struct rota_spec_text rota_node_spec_text(const struct rota_plan *plan,
 	return rota_spec_text(rota_plan_spec(plan, node->spec));
 }
 
+void rota_print_operation(const struct rota_plan *plan, const struct rota_plan_instance *instance)
+{
+	const struct rota_plan_clique *cliques = rota_plan_items(plan, plan->cliques);
+	const uint32_t *partitions = rota_plan_items(plan, cliques[instance->clique].partitions);
+	const uint32_t *nodes = rota_plan_items(plan, instance->nodes);
+	const uint32_t *destinations = rota_plan_items(plan, instance->destinations);
+	const struct rota_partition_view view = rota_partition_view(plan, partitions[0]);
+	const struct rota_collective_def *def =
+		&rota_collective_defs[rota_op_kind(view.nodes[nodes[0]].op)];
+
+	fputs(def->name, stdout);
+	if (def->reduces)
+		printf(" (%s)", rota_reduction_names[view.details[nodes[0]].attributes.reduction]);
+	if (def->rooted)
+		printf(" %s rank %u", def->reduces ? "to" : "from", instance->root);
+	for (uint32_t rank = 0; rank < instance->destinations.count; rank++) {
+		fputs(rank ? ", " : " to ranks ", stdout);
+		if (destinations[rank] == ROTA_NO_RANK)
+			fputs("none", stdout);
+		else
+			printf("%u", destinations[rank]);
+	}
+}
+
 static void warn_of_ignored_limits(const struct rota_plan *plan, uint32_t partition)
 {
 	const struct rota_partition_view view = rota_partition_view(plan, partition);
@@ -134,7 +160,7 @@ int rota_plan_main(int argc, char **argv)
 		{ 0 },
 	};
 	void (*print)(const struct rota_plan *plan) = rota_plan_print_text;
-	struct rota_compile_options options = { .outline = true };
+	struct rota_compile_options options = { .outline = true, .survey = rota_strengths_survey };
 	struct rota_error err;
 	uint64_t workers = 0;
 	void *plan;

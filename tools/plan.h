@@ -6,6 +6,9 @@
 #include "executor/plan.h"
 #include "topology/device_id.h"
 
+/* Such as "reduce (max) to rank 1". */
+void rota_print_operation(const struct rota_plan *plan, const struct rota_plan_instance *instance);
+
 void rota_plan_print_text(const struct rota_plan *plan);
 void rota_plan_print_dot(const struct rota_plan *plan);
 

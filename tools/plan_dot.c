@@ -115,10 +115,12 @@ static void print_instance(const struct rota_plan *plan, uint32_t index)
 
 	printf("  instance%u [shape=hexagon, color=red, label=\"", index);
 	print_name(plan, instance->name);
+	fputs("\\n", stdout);
+	rota_print_operation(plan, instance);
 	printf("\\nclique %u\"];\n", instance->clique);
 	for (uint32_t rank = 0; rank < instance->nodes.count; rank++)
-		printf("  p%un%u -> instance%u [dir=none, color=red];\n", partitions[rank],
-		       nodes[rank], index);
+		printf("  p%un%u -> instance%u [dir=none, color=red, label=%u];\n",
+		       partitions[rank], nodes[rank], index, rank);
 }
 
 void rota_plan_print_dot(const struct rota_plan *plan)

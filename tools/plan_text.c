@@ -79,7 +79,7 @@ static void print_links(const struct rota_plan *plan, const struct rota_partitio
 		printf("  to %s", rota_partition_text(plan, node->send.partition).text);
 	if (node->op == ROTA_OP_SEND && node->send.partition == ROTA_PLAN_CLIENT)
 		printf(" as %s", rota_plan_text(plan, outputs[node->send.target].name));
-	if (node->op == ROTA_OP_ALL_REDUCE)
+	if (rota_op_is_collective(node->op))
 		printf("  rank %u of %s", node->collective.rank,
 		       rota_plan_text(plan, instances[node->collective.instance].name));
 	if (node->op == ROTA_OP_ENTER)
@@ -99,7 +99,7 @@ static void print_links(const struct rota_plan *plan, const struct rota_partitio
 static bool has_links(const struct rota_plan_node *node)
 {
 	return node->edge_count || node->op == ROTA_OP_RECV || node->op == ROTA_OP_SEND ||
-	       node->op == ROTA_OP_ALL_REDUCE || node->op == ROTA_OP_ENTER;
+	       rota_op_is_collective(node->op) || node->op == ROTA_OP_ENTER;
 }
 
 static void print_partitions(const struct rota_plan *plan, const char *lead,
@@ -190,9 +190,11 @@ static void print_collectives(const struct rota_plan *plan)
 		putchar('\n');
 	}
 	puts("\nInstances");
-	for (uint32_t i = 0; i < plan->instances.count; i++)
-		printf("  %s  on clique %u\n", rota_plan_text(plan, instances[i].name),
-		       instances[i].clique);
+	for (uint32_t i = 0; i < plan->instances.count; i++) {
+		printf("  %s  ", rota_plan_text(plan, instances[i].name));
+		rota_print_operation(plan, &instances[i]);
+		printf(" on clique %u\n", instances[i].clique);
+	}
 }
 
 void rota_plan_print_text(const struct rota_plan *plan)

@@ -8,6 +8,7 @@
 #include "supervisor/keeper.h"
 #include "supervisor/supervisor.h"
 #include "tools/command.h"
+#include "topology/strengths.h"
 #include "worker/worker.h"
 
 /* Failures go to the job's owner, which reports them. */
@@ -47,6 +48,12 @@ static int work(char *role, struct rota_error *err)
 	return rota_worker_serve(ROTA_CONTROL_FD, err);
 }
 
+static int survey(char *role, struct rota_error *err)
+{
+	(void)role;
+	return rota_strengths_send(ROTA_CONTROL_FD, err);
+}
+
 int rota_supervisor_main(int argc, char **argv)
 {
 	(void)argc;
@@ -57,4 +64,10 @@ int rota_worker_main(int argc, char **argv)
 {
 	(void)argc;
 	return play(argv[0], work);
+}
+
+int rota_survey_main(int argc, char **argv)
+{
+	(void)argc;
+	return play(argv[0], survey);
 }

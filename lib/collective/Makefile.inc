@@ -1,4 +1,7 @@
 libcore_la_SOURCES += \
+	lib/collective/assignment.c lib/collective/assignment.h \
+	lib/collective/clique_key.c lib/collective/clique_key.h \
+	lib/collective/ring.c lib/collective/ring.h \
 	lib/collective/direct.c lib/collective/exchange.c lib/collective/exchange.h \
 	lib/collective/kinds.c lib/collective/kinds.h lib/collective/methods.h \
 	lib/collective/relay.c lib/collective/split.c \

@@ -2,31 +2,30 @@
 
 #include "base/error.h"
 
-/* False unless they are two or more GPUs. */
-static bool find_members(const struct rota_board *board, const struct rota_plan *plan, size_t index,
-			 struct rota_device_set *members)
+/* A device's seat is its global id. False unless they are two or more GPUs. */
+static bool find_key(const struct rota_board *board, const struct rota_plan *plan, size_t index,
+		     struct rota_clique_key *key)
 {
 	const struct rota_plan_clique *cliques = rota_plan_items(plan, plan->cliques);
 	const struct rota_plan_array all = cliques[index].partitions;
 	const uint32_t *partitions = rota_plan_items(plan, all);
 
-	*members = (struct rota_device_set){ 0 };
-	for (size_t rank = 0; rank < all.count; rank++)
-		rota_device_set_add(
-			members, rota_board_find(board, rota_plan_device(plan, partitions[rank])));
+	for (key->size = 0; key->size < all.count; key->size++)
+		key->ids[key->size] =
+			rota_board_find(board, rota_plan_device(plan, partitions[key->size]));
 	return all.count > 1 && rota_plan_device(plan, partitions[0]).type == ROTA_DEVICE_GPU;
 }
 
 unsigned rota_roster_find(const struct rota_board *board, const struct rota_plan *plan,
 			  size_t index)
 {
-	struct rota_device_set members;
+	struct rota_clique_key key;
 	unsigned number = 0;
 
-	if (!find_members(board, plan, index, &members))
+	if (!find_key(board, plan, index, &key))
 		return board->clique_count;
 	while (number < board->clique_count &&
-	       !rota_device_sets_equal(&board->cliques[number].members, &members))
+	       !rota_clique_keys_equal(&board->cliques[number].key, &key))
 		number++;
 	return number;
 }
@@ -34,10 +33,10 @@ unsigned rota_roster_find(const struct rota_board *board, const struct rota_plan
 int rota_roster_add_plan(struct rota_board *board, const struct rota_plan *plan,
 			 struct rota_error *err)
 {
-	struct rota_device_set members;
+	struct rota_clique_key key = { 0 };
 
 	for (size_t i = 0; i < plan->cliques.count; i++) {
-		if (!find_members(board, plan, i, &members) ||
+		if (!find_key(board, plan, i, &key) ||
 		    rota_roster_find(board, plan, i) < board->clique_count)
 			continue;
 		if (board->clique_count == ROTA_MAX_GPU_CLIQUES)
@@ -45,7 +44,12 @@ int rota_roster_add_plan(struct rota_board *board, const struct rota_plan *plan,
 				err, ROTA_INVALID_ARGUMENT,
 				"the graphs have more cliques of GPUs than the limit of %d",
 				ROTA_MAX_GPU_CLIQUES);
-		board->cliques[board->clique_count++].members = members;
+
+		struct rota_clique_record *record = &board->cliques[board->clique_count++];
+
+		record->key = key;
+		for (uint32_t rank = 0; rank < key.size; rank++)
+			rota_device_set_add(&record->members, key.ids[rank]);
 	}
 	return ROTA_OK;
 }

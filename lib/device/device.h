@@ -118,12 +118,15 @@ struct rota_device_ops {
 	 * cliques are closed at the same time, each on a thread of the pool.
 	 */
 	void (*clique_close)(struct rota_device *device, struct rota_device_clique *clique);
-	/* Whether all_reduce takes this type. */
+	/* Whether the kinds that reduce take this type. The others take any. */
 	bool (*can_reduce)(enum rota_dtype dtype);
-	/* All ranks queue these in one order. @out may be @in. A failure breaks the clique. */
-	int (*all_reduce)(struct rota_device *device, struct rota_device_clique *clique,
-			  const struct rota_tensor *in, struct rota_tensor *out,
-			  enum rota_reduction reduction, struct rota_error *err);
+	/*
+	 * All ranks queue these in one order; a barrier needs no more than that order, and is not
+	 * queued. The buffers are device memory, and apart in an all-to-all or a permute. A failure
+	 * breaks the clique.
+	 */
+	int (*collective)(struct rota_device *device, struct rota_device_clique *clique,
+			  const struct rota_collective *call, struct rota_error *err);
 };
 
 extern const struct rota_device_ops rota_cpu_ops;

@@ -1,12 +1,13 @@
 libcore_la_SOURCES += \
 	lib/executor/compute.c \
+	lib/executor/device_collective.c \
 	lib/executor/device_nodes.c \
 	lib/executor/device_queue.c lib/executor/device_queue.h \
-	lib/executor/device_reduce.c \
 	lib/executor/executor.c lib/executor/executor.h \
 	lib/executor/gathering.c \
 	lib/executor/gpu_cliques.c lib/executor/gpu_cliques.h \
 	lib/executor/loop.c lib/executor/loop.h \
+	lib/executor/member.h \
 	lib/executor/neighbours.c lib/executor/neighbours.h \
 	lib/executor/plan.c lib/executor/plan.h \
 	lib/executor/program.c lib/executor/program.h \

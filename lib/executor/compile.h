@@ -6,12 +6,15 @@
 
 #include <rota/graph.h>
 
+#include "topology/strengths.h"
+
 struct rota_compile_options {
 	bool cpu;     /* place GPU:n on CPU:n */
 	bool outline; /* leave out the constants' data: the plan can be shown, but not run */
 	/* All the graphs of the job, whose devices Configure and SYSTEM:0 take into account. */
 	const struct rota_graph *const *job_graphs;
 	unsigned job_graph_count;
+	rota_survey_fn *survey; /* called if a ring of GPUs needs an order; NULL for no links */
 };
 
 /*

@@ -39,17 +39,18 @@ static int bind_constant(struct rota_device_queue *queue, struct rota_program *p
 	return rc;
 }
 
-static int bind_all_reduce(const struct rota_device_queue *queue, struct rota_program *program,
+static int bind_collective(const struct rota_device_queue *queue, struct rota_program *program,
 			   uint32_t index, struct rota_error *err)
 {
-	const enum rota_dtype dtype = program->specs[program->nodes[index].spec].dtype;
+	const struct rota_plan_node *node = &program->nodes[index];
 
-	if (!queue->device->ops->can_reduce(dtype))
+	if (rota_ops[node->op].attributes & ROTA_ATTRIBUTE_REDUCTION &&
+	    !queue->device->ops->can_reduce(program->specs[node->spec].dtype))
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
 				 "GPUs cannot reduce %s; Cast it to a wider type first",
-				 rota_dtype_name(dtype));
+				 rota_dtype_name(program->specs[node->spec].dtype));
 	program->bindings[index].action = rota_program_clique(program, index)->size > 1
-						  ? ROTA_ACTION_REDUCE_ON_DEVICE
+						  ? ROTA_ACTION_COLLECTIVE_ON_DEVICE
 						  : ROTA_ACTION_FORWARD;
 	return ROTA_OK;
 }
@@ -67,8 +68,8 @@ int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_program 
 		if (node->op >= ROTA_OP_FIRST_KERNEL || node->op == ROTA_OP_TO_DEVICE ||
 		    node->op == ROTA_OP_TO_HOST)
 			program->bindings[i].action = ROTA_ACTION_ON_DEVICE;
-		else if (node->op == ROTA_OP_ALL_REDUCE)
-			rc = bind_all_reduce(queue, program, i, err);
+		else if (rota_op_is_collective(node->op))
+			rc = bind_collective(queue, program, i, err);
 		else if (node->op == ROTA_OP_CONST && !(node->allocation & ROTA_ALLOCATION_ON_HOST))
 			rc = bind_constant(queue, program, i, uploaded, err);
 		if (rc)

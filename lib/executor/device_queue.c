@@ -188,6 +188,7 @@ void rota_device_wait_end(struct rota_device_queue *queue, struct rota_device_wa
 {
 	struct rota_value *output = rota_take_slot(&wait->output);
 	const enum rota_device_wait_kind kind = wait->kind;
+	const bool dead = kind == ROTA_WAIT_VERDICT && wait->vote.flags & ROTA_FLAG_DEAD;
 	const struct rota_firing firing = wait->firing;
 	struct rota_step *step = wait->step;
 	struct rota_error err;
@@ -209,7 +210,7 @@ void rota_device_wait_end(struct rota_device_queue *queue, struct rota_device_wa
 		step->fence = NULL;
 		step->awaited--;
 	} else {
-		rota_step_complete(step, firing, output, !output);
+		rota_step_complete(step, firing, output, dead);
 	}
 	if (rc) {
 		rota_program_locate(step->program, firing.node, &err);

@@ -117,7 +117,7 @@ void rota_device_wait_end(struct rota_device_queue *queue, struct rota_device_wa
 int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_program *program,
 			   struct rota_error *err);
 
-/* device_reduce.c */
+/* device_collective.c */
 
 /* Takes over a message to or from the sequencer in @seat. Fails if it makes no sense. */
 int rota_device_queue_hear(struct rota_device_queue *queue, uint32_t seat,

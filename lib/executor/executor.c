@@ -56,7 +56,8 @@ static bool makes_sense(const struct rota_executor *executor, const struct rota_
 		return is_node(program, envelope->target, ROTA_OP_RECV) &&
 		       suits_recv(program, from_client, value);
 	case ROTA_MESSAGE_COLLECTIVE:
-		return !from_client && is_node(program, envelope->target, ROTA_OP_ALL_REDUCE);
+		return !from_client && envelope->target < program->partition->nodes.count &&
+		       rota_op_is_collective(program->nodes[envelope->target].op);
 	case ROTA_MESSAGE_ABORT:
 	case ROTA_MESSAGE_LOOP_CREDIT:
 		return !from_client;

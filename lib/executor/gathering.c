@@ -1,9 +1,10 @@
 /*
- * AllReduce nodes on the CPU. Each firing has its own inboxes, found by node and iteration, so
+ * Collective nodes on the CPU. Each firing has its own inboxes, found by node and iteration, so
  * workers may reach the collectives of different steps in any order.
  */
 #include <stdlib.h>
 
+#include "executor/member.h"
 #include "executor/spread.h"
 
 struct rota_gathering {
@@ -18,9 +19,8 @@ struct rota_gathering {
 static struct rota_gathering *new_gathering(struct rota_program *program, uint32_t index)
 {
 	const struct rota_plan *plan = program->plan;
-	const struct rota_plan_instance *instances = rota_plan_items(plan, plan->instances);
 	const struct rota_plan_instance *instance =
-		&instances[program->nodes[index].collective.instance];
+		rota_plan_instance(plan, &program->nodes[index]);
 	struct rota_gathering *gathering = program->spare_gatherings;
 
 	if (gathering)
@@ -32,6 +32,8 @@ static struct rota_gathering *new_gathering(struct rota_program *program, uint32
 		return NULL;
 	gathering->exchange.clique = &program->cliques[instance->clique];
 	gathering->exchange.targets = rota_plan_items(plan, instance->nodes);
+	gathering->exchange.root = instance->root;
+	gathering->exchange.destinations = rota_plan_items(plan, instance->destinations);
 	gathering->exchange.inboxes = gathering->inboxes;
 	gathering->firing = (struct rota_firing){ .node = index };
 	return gathering;
@@ -81,16 +83,17 @@ static int advance(struct rota_step *step, struct rota_gathering *gathering, str
 		return rc;
 
 	struct rota_value *output = rota_take_slot(&gathering->output);
+	const bool dead = !gathering->exchange.spec;
 
 	rota_table_remove(&step->table,
 			  rota_table_find(&step->table, firing.node, firing.iteration->tag));
 	rota_gathering_free(step->program, gathering);
-	rota_step_complete(step, firing, output, !output);
+	rota_step_complete(step, firing, output, dead);
 	return ROTA_OK;
 }
 
-int rota_step_reduce(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
-		     struct rota_error *err)
+int rota_step_exchange(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
+		       bool dead, struct rota_error *err)
 {
 	const struct rota_program *program = step->program;
 	struct rota_gathering *gathering = find_gathering(step, firing.node, firing.iteration->tag);
@@ -105,20 +108,20 @@ int rota_step_reduce(struct rota_step *step, struct rota_firing firing, struct r
 	step->awaited++;
 	gathering->firing = firing;
 	gathering->input = value;
-	exchange->spec = value ? &value->tensor.spec : NULL;
-	exchange->in = value ? value->tensor.data : NULL;
-	exchange->block_bytes = value ? value->tensor.size_bytes : 0;
+	exchange->spec = rota_member_spec(value, dead);
+	exchange->block_bytes = 0;
 	exchange->envelope = step->envelope;
 	exchange->envelope.kind = ROTA_MESSAGE_COLLECTIVE;
 	exchange->envelope.tag = firing.iteration->tag;
-	exchange->envelope.flags = rota_collective_flags(
-		ROTA_ALL_REDUCE, rota_program_detail(program, firing.node)->attributes.reduction);
+	exchange->envelope.flags = rota_member_flags(program, firing.node);
 	if (value) {
-		gathering->output = rota_output_for(step, &program->nodes[firing.node], &value, 1,
-						    &value->tensor.spec, err);
+		gathering->output = rota_member_output(step, firing.node, value, err);
 		if (!gathering->output)
 			return rota_never_ok(err->code);
+		exchange->in = value->tensor.data;
 		exchange->out = gathering->output->tensor.data;
+		exchange->block_bytes = rota_member_block_bytes(&program->nodes[firing.node],
+								exchange->clique, value);
 	}
 
 	int rc = rota_exchange_begin(exchange, err);

@@ -235,11 +235,8 @@ static void add_clique(struct rota_gpu_cliques *cliques, unsigned number)
 
 	*clique = (struct rota_gpu_clique){ cliques, record, number,
 					    .request.wanted = &record->incarnation };
-	for (unsigned seat = 0; seat < endpoint->board->device_count; seat++) {
-		if (seat == endpoint->self.seat)
-			clique->request.rank = clique->request.size;
-		clique->request.size += rota_device_set_has(&record->members, seat);
-	}
+	clique->request.rank = rota_clique_key_find(&record->key, endpoint->self.seat);
+	clique->request.size = record->key.size;
 }
 
 int rota_gpu_cliques_init(struct rota_gpu_cliques *cliques, struct rota_executor *executor,

@@ -162,7 +162,7 @@ struct rota_plan_feed {
 	uint32_t node; /* a Recv */
 };
 
-/* Instances over the same devices share a clique. Ranks are in the order of the partitions. */
+/* Instances over the same devices, in the same order, share a clique. */
 struct rota_plan_clique {
 	struct rota_plan_array partitions; /* uint32_t, by rank */
 };
@@ -171,6 +171,9 @@ struct rota_plan_instance {
 	uint32_t name;
 	uint32_t clique;
 	struct rota_plan_array nodes; /* uint32_t, by rank: the node in that rank's partition */
+	struct rota_plan_array destinations; /* uint32_t, by rank, for a Permute */
+	uint32_t root;
+	uint32_t unused;
 };
 
 struct rota_plan {
@@ -214,6 +217,13 @@ static inline const struct rota_plan_partition *rota_plan_partition(const struct
 								    uint32_t index)
 {
 	return (const struct rota_plan_partition *)rota_plan_items(plan, plan->partitions) + index;
+}
+
+static inline const struct rota_plan_instance *rota_plan_instance(const struct rota_plan *plan,
+								  const struct rota_plan_node *node)
+{
+	return (const struct rota_plan_instance *)rota_plan_items(plan, plan->instances) +
+	       node->collective.instance;
 }
 
 static inline struct rota_device_id rota_plan_device(const struct rota_plan *plan, uint32_t index)

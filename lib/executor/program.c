@@ -126,7 +126,6 @@ static int bind_node(struct rota_program *program, struct rota_device *device, u
 		[ROTA_OP_CONST] = ROTA_ACTION_CONST,
 		[ROTA_OP_IDENTITY] = ROTA_ACTION_FORWARD,
 		[ROTA_OP_NO_OP] = ROTA_ACTION_FORWARD,
-		[ROTA_OP_ALL_REDUCE] = ROTA_ACTION_ALL_REDUCE,
 		[ROTA_OP_SWITCH] = ROTA_ACTION_SWITCH,
 		[ROTA_OP_MERGE] = ROTA_ACTION_MERGE,
 		[ROTA_OP_ENTER] = ROTA_ACTION_ENTER,
@@ -144,7 +143,8 @@ static int bind_node(struct rota_program *program, struct rota_device *device, u
 
 	if (node->op >= ROTA_OP_FIRST_KERNEL)
 		return bind_kernel(program, device, index, err);
-	binding->action = actions[node->op];
+	binding->action =
+		rota_op_is_collective(node->op) ? ROTA_ACTION_COLLECTIVE : actions[node->op];
 	program->recv_count += outside_loops && node->op == ROTA_OP_RECV;
 	program->send_count += outside_loops && node->op == ROTA_OP_SEND;
 	if (node->op == ROTA_OP_MERGE)

@@ -231,17 +231,17 @@ static ROTA_ALWAYS_INLINE uint32_t run_node(struct visit visit, struct slice *sl
 									   : ROTA_PLAN_NONE;
 	case ROTA_ACTION_RECV:
 		return awaiting_unless(rota_step_await_value(step, firing, visit.err));
-	case ROTA_ACTION_ALL_REDUCE:
+	case ROTA_ACTION_COLLECTIVE:
 		slice->nodes_left = 1;
-		return awaiting_unless(
-			rota_step_reduce(step, firing, take_if_live(visit), visit.err));
+		return awaiting_unless(rota_step_exchange(step, firing, take_if_live(visit),
+							  visit.dead, visit.err));
 	case ROTA_ACTION_ON_DEVICE:
 		slice->nodes_left = 1;
 		return awaiting_unless(rota_step_run_on_device(step, firing, visit.err));
-	case ROTA_ACTION_REDUCE_ON_DEVICE:
+	case ROTA_ACTION_COLLECTIVE_ON_DEVICE:
 		slice->nodes_left = 1;
 		return awaiting_unless(
-			rota_step_reduce_on_device(step, firing, take_if_live(visit), visit.err));
+			rota_step_vote(step, firing, take_if_live(visit), visit.dead, visit.err));
 	case ROTA_ACTION_EMIT:
 		return awaiting_unless(rota_step_emit(step, firing, visit.err));
 	case ROTA_ACTION_SWITCH:

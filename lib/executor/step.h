@@ -151,23 +151,23 @@ struct rota_value *rota_output_for(struct rota_step *step, const struct rota_pla
 int rota_step_compute(struct rota_step *step, uint32_t index, struct rota_value *const *inputs,
 		      struct rota_value **out, bool *heavy, struct rota_error *err);
 
-/* gathering.c: the first two take over the value, which is NULL if it is dead. */
+/* gathering.c: the first two take over the value, which is NULL if it is dead, or a Barrier's. */
 
-int rota_step_reduce(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
-		     struct rota_error *err);
+int rota_step_exchange(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
+		       bool dead, struct rota_error *err);
 int rota_step_gather(struct rota_step *step, const struct rota_link *from, struct rota_value *value,
 		     struct rota_error *err);
 void rota_gathering_free(struct rota_program *program, struct rota_gathering *gathering);
 void rota_gathering_free_spares(struct rota_program *program);
 
-/* device_nodes.c, device_reduce.c and device_queue.c: for a device with memory of its own. */
+/* device_nodes.c, device_collective.c and device_queue.c: for a device with memory of its own. */
 
 int rota_step_run_on_device(struct rota_step *step, struct rota_firing firing,
 			    struct rota_error *err);
 
-/* Takes over @value, which is NULL if it is dead. */
-int rota_step_reduce_on_device(struct rota_step *step, struct rota_firing firing,
-			       struct rota_value *value, struct rota_error *err);
+/* Like rota_step_exchange(). */
+int rota_step_vote(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
+		   bool dead, struct rota_error *err);
 
 /* For a step that ends early. What it has queued runs on without it. */
 void rota_step_leave_device(struct rota_step *step);

@@ -1,6 +1,8 @@
 libcore_la_SOURCES += \
 	lib/executor/compile.h \
 	lib/graph/allocate.c \
+	lib/graph/assignment.c \
+	lib/graph/axes.c \
 	lib/graph/builder.c \
 	lib/graph/cliques.c \
 	lib/graph/colocate.c \
@@ -9,12 +11,15 @@ libcore_la_SOURCES += \
 	lib/graph/constants.c \
 	lib/graph/document.c lib/graph/document.h \
 	lib/graph/draft.c lib/graph/draft.h \
+	lib/graph/draft_collective.c \
 	lib/graph/file.c lib/graph/file.h \
 	lib/graph/frames.c \
 	lib/graph/graph.c lib/graph/graph.h \
 	lib/graph/infer.c \
+	lib/graph/instances.c \
 	lib/graph/ir.h \
 	lib/graph/layout.c \
+	lib/graph/lists.c lib/graph/lists.h \
 	lib/graph/literal.c lib/graph/literal.h \
 	lib/graph/loader.c lib/graph/loader.h \
 	lib/graph/npy.c lib/graph/npy.h \

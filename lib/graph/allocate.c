@@ -5,9 +5,9 @@
 
 static unsigned producer_needs(const struct rota_ir *ir, const struct rota_ir_node *node)
 {
-	switch (node->def.op) {
-	case ROTA_OP_ALL_REDUCE:
+	if (rota_op_is_collective(node->def.op))
 		return ROTA_ALLOCATION_NETWORK;
+	switch (node->def.op) {
 	case ROTA_OP_TO_HOST:
 		return ROTA_ALLOCATION_DMA;
 	case ROTA_OP_RECV:

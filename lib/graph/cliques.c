@@ -1,145 +1,274 @@
-/* Collective nodes with one instance name are one operation. Their devices are its clique. */
+/*
+ * Gives each instance its clique: its devices, in the order of their ranks. That order is the
+ * user's if there is one, and otherwise that of the devices' numbers. Links decide it only where
+ * ranks have no meaning, so that no result is laid out differently on another machine.
+ */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
-#include "base/spec.h"
+#include "collective/kinds.h"
+#include "collective/ring.h"
 #include "graph/ir.h"
-#include "ops/reduce.h"
+#include "graph/lists.h"
 
-/* Adds the node at @index to the ring that ends at *@last_plus_one, or begins a ring. */
-static int join_instance(struct rota_ir *ir, uint32_t index, uint32_t *last_plus_one)
+/* The nodes that have one instance name, in the order of their devices' numbers. */
+struct members {
+	struct rota_clique_key devices;
+	uint32_t nodes[ROTA_MAX_DEVICES];
+};
+
+struct forming {
+	struct rota_ir *ir;
+	struct rota_strengths *strengths; /* NULL until they are needed */
+	struct members members;
+};
+
+static void list_members(const struct rota_ir *ir, uint32_t first, struct members *out)
 {
-	struct rota_ir_node *node = rota_ir_node(ir, index);
+	uint32_t index = first, *ids = out->devices.ids;
 
-	if (*last_plus_one) {
-		struct rota_ir_node *last = rota_ir_node(ir, *last_plus_one - 1);
+	out->devices.size = 0;
+	do {
+		const struct rota_ir_node *node = rota_ir_node(ir, index);
+		uint32_t at = out->devices.size++;
 
-		node->instance = last->instance;
-		node->next_member = last->next_member;
-		last->next_member = index;
-	} else {
-		node->instance = (uint32_t)ir->instances.count;
-		if (!rota_array_push(&ir->instances,
-				     (struct rota_ir_instance){ .first_member = index }))
-			return rota_fail_memory(ir->err);
+		for (; at && ids[at - 1] > node->def.device.index; at--) {
+			ids[at] = ids[at - 1];
+			out->nodes[at] = out->nodes[at - 1];
+		}
+		ids[at] = node->def.device.index;
+		out->nodes[at] = index;
+		index = node->next_member;
+	} while (index != first);
+}
+
+/* The node on the device @id, or ROTA_PLAN_NONE. */
+static uint32_t member_on(const struct members *members, uint32_t id)
+{
+	const uint32_t at = rota_clique_key_find(&members->devices, id);
+
+	return at < members->devices.size ? members->nodes[at] : ROTA_PLAN_NONE;
+}
+
+void rota_ir_destinations(const struct rota_ir *ir, const struct rota_ir_node *node,
+			  struct rota_groups *out)
+{
+	const int size = node->def.attributes.clique_size;
+
+	rota_graph_list(ir->graph, node->def.route.destinations, out);
+	for (int rank = 0; !node->def.route.destinations && rank < size; rank++)
+		out->numbers[out->count++] =
+			(uint32_t)((rank + node->def.route.shift % size + size) % size);
+}
+
+static int check_destinations(const struct rota_ir *ir, const struct rota_ir_node *node)
+{
+	const uint32_t size = node->def.attributes.clique_size;
+	struct rota_groups destinations;
+
+	rota_ir_destinations(ir, node, &destinations);
+	if (destinations.count != size)
+		return rota_fail(ir->err, ROTA_INVALID_ARGUMENT,
+				 "destinations: expected one for each of %u ranks, found %u", size,
+				 destinations.count);
+	for (uint32_t rank = 0; rank < size; rank++)
+		if (destinations.numbers[rank] != ROTA_NO_RANK)
+			return rota_permutation_check(destinations.numbers, size, ir->err);
+	return rota_fail(ir->err, ROTA_INVALID_ARGUMENT, "destinations: all are null");
+}
+
+static int check_route(const struct rota_ir *ir, const struct rota_ir_node *node)
+{
+	if (node->def.route.root >= node->def.attributes.clique_size)
+		return rota_fail(ir->err, ROTA_INVALID_ARGUMENT, "root %u is not one of 0 to %u",
+				 node->def.route.root, node->def.attributes.clique_size - 1U);
+	return node->def.op == ROTA_OP_PERMUTE ? check_destinations(ir, node) : ROTA_OK;
+}
+
+/* Makes the members on the devices of @key the instance at @index. */
+static int seat_members(struct forming *forming, uint32_t index, const struct rota_clique_key *key)
+{
+	struct rota_ir *ir = forming->ir;
+	struct rota_ir_instance *instance = &ir->instances.items[index];
+	uint32_t partitions[ROTA_MAX_DEVICES];
+	uint32_t next = member_on(&forming->members, key->ids[0]);
+
+	instance->first_member = next;
+	for (uint32_t rank = key->size; rank--;) {
+		const uint32_t member = member_on(&forming->members, key->ids[rank]);
+		struct rota_ir_node *node = rota_ir_node(ir, member);
+
+		node->instance = index;
+		node->rank = rank;
+		node->next_member = next;
+		node->def.attributes.clique_size = (uint16_t)key->size;
+		partitions[rank] = node->partition;
+		next = member;
 	}
-	*last_plus_one = index + 1;
+	instance->clique =
+		rota_intern_add(&ir->cliques, partitions, key->size * sizeof(*partitions));
+	if (instance->clique == ROTA_INTERN_NONE)
+		return rota_fail_memory(ir->err);
+	return rota_ir_blame(ir, rota_ir_node(ir, next), check_route(ir, rota_ir_node(ir, next)));
+}
+
+/* They are known to differ. */
+static int follow_ranks(const struct forming *forming, struct rota_clique_key *key)
+{
+	const struct members *members = &forming->members;
+
+	for (uint32_t i = 0; i < key->size; i++) {
+		const struct rota_ir_node *node = rota_ir_node(forming->ir, members->nodes[i]);
+		const uint32_t rank = node->def.rank_plus_one - 1;
+
+		if (rank >= key->size)
+			return rota_ir_blame(forming->ir, node,
+					     rota_fail(forming->ir->err, ROTA_INVALID_ARGUMENT,
+						       "rank %u is not one of 0 to %u", rank,
+						       key->size - 1));
+		key->ids[rank] = members->devices.ids[i];
+	}
 	return ROTA_OK;
 }
 
-int rota_ir_group_instances(struct rota_ir *ir)
+static int follow_ring_order(const struct forming *forming, const struct rota_ir_node *node,
+			     struct rota_clique_key *key)
 {
-	uint32_t *last_by_name = calloc(ir->graph->names.keys.count, sizeof(*last_by_name));
-	int rc = last_by_name ? ROTA_OK : rota_fail_memory(ir->err);
+	const struct members *members = &forming->members;
+	struct rota_groups order;
+	bool fits;
 
-	for (uint32_t i = 0; !rc && i < ir->nodes.count; i++) {
-		const struct rota_graph_node *def = &rota_ir_node(ir, i)->def;
+	rota_graph_list(forming->ir->graph, node->def.route.ring_order, &order);
+	fits = order.count == members->devices.size;
+	key->size = 0;
+	for (uint32_t i = 0; fits && i < order.count; i++)
+		fits = member_on(members, order.numbers[i]) != ROTA_PLAN_NONE &&
+		       !rota_clique_key_add(key, order.numbers[i], NULL);
+	if (fits)
+		return ROTA_OK;
+	return rota_ir_blame(forming->ir, node,
+			     rota_fail(forming->ir->err, ROTA_INVALID_ARGUMENT,
+				       "ring_order: %s must list each of the devices %s once",
+				       rota_groups_text(&order).text,
+				       rota_clique_key_text(&members->devices).text));
+}
 
-		if (rota_ops[def->op].attributes & ROTA_ATTRIBUTE_COLLECTIVE)
-			rc = join_instance(ir, i, &last_by_name[def->operand]);
+static bool has_clique_in_order(const struct forming *forming)
+{
+	const struct members *members = &forming->members;
+	uint32_t partitions[ROTA_MAX_DEVICES];
+
+	for (uint32_t i = 0; i < members->devices.size; i++)
+		partitions[i] = rota_ir_node(forming->ir, members->nodes[i])->partition;
+	return rota_intern_find(&forming->ir->cliques, partitions,
+				members->devices.size * sizeof(*partitions)) != ROTA_INTERN_NONE;
+}
+
+static int follow_links(struct forming *forming, struct rota_clique_key *key)
+{
+	const struct rota_ir *ir = forming->ir;
+	int rc = ROTA_OK;
+
+	/* A second communicator would cost memory on every GPU. */
+	if (key->size < 3 || !ir->options.survey || has_clique_in_order(forming))
+		return ROTA_OK;
+	if (!forming->strengths) {
+		forming->strengths = calloc(1, sizeof(*forming->strengths));
+		rc = forming->strengths ? ir->options.survey(forming->strengths, ir->err)
+					: rota_fail_memory(ir->err);
 	}
-	free(last_by_name);
+	if (!rc)
+		rota_ring_follow_links(key, forming->strengths);
 	return rc;
 }
 
-/* Sizes that are not known yet are compared when the collective runs. */
-static bool specs_agree(const struct rota_spec *a, const struct rota_spec *b)
+static int find_group(const struct forming *forming, const struct rota_ir_node *node,
+		      struct rota_clique_key *key)
 {
-	if (a->dtype != b->dtype || a->rank != b->rank)
-		return false;
-	for (uint32_t i = 0; i < a->rank; i++)
-		if (a->dims[i] != b->dims[i] && a->dims[i] != ROTA_ANY_SIZE &&
-		    b->dims[i] != ROTA_ANY_SIZE)
-			return false;
-	return true;
+	const struct rota_ir *ir = forming->ir;
+	const struct rota_graph_node *def = &node->def;
+	struct rota_groups groups;
+
+	if (!ir->graph->assignment.replicas)
+		return rota_fail(ir->err, ROTA_INVALID_ARGUMENT,
+				 "'over' needs the graph to have an 'assignment'");
+	rota_graph_list(ir->graph, def->route.groups, &groups);
+
+	int rc = rota_assignment_clique(&ir->graph->assignment, def->route.over, &groups,
+					def->device.index, key, ir->err);
+
+	for (uint32_t rank = 0; !rc && rank < key->size; rank++)
+		if (member_on(&forming->members, key->ids[rank]) == ROTA_PLAN_NONE)
+			rc = rota_fail(
+				ir->err, ROTA_INVALID_ARGUMENT,
+				"its group is %s, but instance '%s' has no node on device %u",
+				rota_clique_key_text(key).text,
+				rota_graph_text(ir->graph, def->operand), key->ids[rank]);
+	return rc;
 }
 
-static const char *find_conflict(const struct rota_ir *ir, const struct rota_ir_node *a,
-				 const struct rota_ir_node *b)
+/* The first group keeps the instance at @index, and each other becomes a new one. */
+static int split_into_groups(struct forming *forming, uint32_t index)
 {
-	if (a->partition == b->partition)
-		return "a device of its own for each node";
-	if (a->def.device.type != b->def.device.type)
-		return "devices of one type";
-	if (a->def.attributes.reduction != b->def.attributes.reduction)
-		return "one reduction";
-	if (a->spec != b->spec &&
-	    !specs_agree(&ir->specs.items[a->spec], &ir->specs.items[b->spec]))
-		return "one type and shape";
-	return NULL;
-}
+	struct rota_ir *ir = forming->ir;
+	int rc = ROTA_OK;
 
-static int check_pair(const struct rota_ir *ir, const struct rota_ir_node *node,
-		      const struct rota_ir_node *earlier)
-{
-	const char *need = find_conflict(ir, node, earlier);
+	for (uint32_t i = 0; !rc && i < forming->members.devices.size; i++) {
+		const struct rota_ir_node *node = rota_ir_node(ir, forming->members.nodes[i]);
+		struct rota_clique_key key;
 
-	if (!need)
-		return ROTA_OK;
-	return rota_ir_blame(
-		ir, node,
-		rota_fail(
-			ir->err, ROTA_INVALID_ARGUMENT,
-			"instance '%s' needs %s, but this is a %s of %s on %s, and '%s' is a %s of "
-			"%s on %s",
-			rota_graph_text(ir->graph, node->def.operand), need,
-			rota_reduction_names[node->def.attributes.reduction],
-			rota_spec_text(&ir->specs.items[node->spec]).text,
-			rota_device_text(node->def.device).text, rota_ir_name(ir, earlier),
-			rota_reduction_names[earlier->def.attributes.reduction],
-			rota_spec_text(&ir->specs.items[earlier->spec]).text,
-			rota_device_text(earlier->def.device).text));
-}
-
-/* Checks the node at @index against the members before it, and ranks it among them. */
-static int admit(const struct rota_ir *ir, uint32_t first, uint32_t index)
-{
-	struct rota_ir_node *node = rota_ir_node(ir, index);
-
-	node->rank = 0;
-	for (uint32_t at = first; at != index; at = rota_ir_node(ir, at)->next_member) {
-		struct rota_ir_node *earlier = rota_ir_node(ir, at);
-		int rc = check_pair(ir, node, earlier);
-
-		if (rc)
-			return rc;
-		if (earlier->partition < node->partition)
-			node->rank++;
-		else
-			earlier->rank++;
+		if (node->def.attributes.clique_size)
+			continue;
+		if (i && !rota_array_push(&ir->instances, (struct rota_ir_instance){ 0 }))
+			return rota_fail_memory(ir->err);
+		rc = rota_ir_blame(ir, node, find_group(forming, node, &key));
+		if (!rc)
+			rc = seat_members(forming, i ? (uint32_t)ir->instances.count - 1 : index,
+					  &key);
 	}
-	return ROTA_OK;
+	return rc;
 }
 
-static int form_clique(struct rota_ir *ir, struct rota_ir_instance *instance)
+static bool may_follow_links(const struct rota_graph_node *node)
 {
-	uint32_t partitions[ROTA_MAX_DEVICES];
-	uint32_t index = instance->first_member;
-	uint32_t size = 0;
+	return node->device.type == ROTA_DEVICE_GPU && !rota_op_heeds_ranks(node->op) &&
+	       !rota_graph_node_states_ranks(node);
+}
 
-	do {
-		int rc = admit(ir, instance->first_member, index);
+static int form_clique(struct forming *forming, uint32_t index)
+{
+	const uint32_t first = forming->ir->instances.items[index].first_member;
+	const struct rota_ir_node *node = rota_ir_node(forming->ir, first);
+	struct rota_clique_key key;
+	int rc = ROTA_OK;
 
-		if (rc)
-			return rc;
-		size++;
-		index = rota_ir_node(ir, index)->next_member;
-	} while (index != instance->first_member);
-	for (uint32_t i = 0; i < size; i++) {
-		const struct rota_ir_node *node = rota_ir_node(ir, index);
-
-		partitions[node->rank] = node->partition;
-		index = node->next_member;
-	}
-	instance->clique = rota_intern_add(&ir->cliques, partitions, size * sizeof(*partitions));
-	return instance->clique == ROTA_INTERN_NONE ? rota_fail_memory(ir->err) : ROTA_OK;
+	list_members(forming->ir, first, &forming->members);
+	if (node->def.route.over)
+		return split_into_groups(forming, index);
+	key = forming->members.devices;
+	if (node->def.rank_plus_one)
+		rc = follow_ranks(forming, &key);
+	else if (node->def.route.ring_order)
+		rc = follow_ring_order(forming, node, &key);
+	else if (may_follow_links(&node->def))
+		rc = follow_links(forming, &key);
+	return rc ? rc : seat_members(forming, index, &key);
 }
 
 int rota_ir_form_cliques(struct rota_ir *ir)
 {
+	const size_t named = ir->instances.count;
+	struct forming forming = { .ir = ir };
 	int rc = ROTA_OK;
 
-	for (size_t i = 0; !rc && i < ir->instances.count; i++)
-		rc = form_clique(ir, &ir->instances.items[i]);
+	/* Those that are free to choose come last, and share a clique if they can. */
+	for (int are_free = false; are_free <= true; are_free++)
+		for (uint32_t i = 0; !rc && i < named; i++)
+			if (may_follow_links(
+				    &rota_ir_node(ir, ir->instances.items[i].first_member)->def) ==
+			    are_free)
+				rc = form_clique(&forming, i);
+	free(forming.strengths);
 	return rc;
 }

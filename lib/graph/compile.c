@@ -13,9 +13,12 @@ static int (*const passes[])(struct rota_ir *ir) = {
 	rota_ir_sort,
 	rota_ir_find_frames,
 	rota_ir_place,
-	rota_ir_infer,
+	rota_ir_check_instances,
 	rota_ir_form_cliques,
+	rota_ir_infer,
+	rota_ir_check_members,
 	/* Turn it into what workers run. */
+	rota_ir_turn_axes,
 	rota_ir_colocate,
 	rota_ir_share_frames,
 	rota_ir_add_shadows,

@@ -33,10 +33,19 @@ const char *const rota_key_names[ROTA_KEY_END] = {
 	[ROTA_KEY_FRAME] = "frame",
 	[ROTA_KEY_CONSTANT] = "constant",
 	[ROTA_KEY_PARALLEL_ITERATIONS] = "parallel_iterations",
+	[ROTA_KEY_RANK] = "rank",
+	[ROTA_KEY_ROOT] = "root",
+	[ROTA_KEY_AXIS] = "axis",
+	[ROTA_KEY_GATHER_AXIS] = "gather_axis",
+	[ROTA_KEY_SHIFT] = "shift",
+	[ROTA_KEY_OVER] = "over",
+	[ROTA_KEY_GROUPS] = "groups",
+	[ROTA_KEY_RING_ORDER] = "ring_order",
+	[ROTA_KEY_DESTINATIONS] = "destinations",
 };
 
 /* The attribute that an op needs in order to take each key. All ops take the others. */
-static const uint8_t key_attributes[ROTA_KEY_END] = {
+static const uint16_t key_attributes[ROTA_KEY_END] = {
 	[ROTA_KEY_VALUE] = ROTA_ATTRIBUTE_VALUE,
 	[ROTA_KEY_DTYPE] = ROTA_ATTRIBUTE_DTYPE,
 	[ROTA_KEY_FILE] = ROTA_ATTRIBUTE_VALUE,
@@ -47,10 +56,19 @@ static const uint8_t key_attributes[ROTA_KEY_END] = {
 	[ROTA_KEY_APPROXIMATE] = ROTA_ATTRIBUTE_APPROXIMATE,
 	[ROTA_KEY_EPSILON] = ROTA_ATTRIBUTE_EPSILON,
 	[ROTA_KEY_INSTANCE] = ROTA_ATTRIBUTE_COLLECTIVE,
-	[ROTA_KEY_REDUCTION] = ROTA_ATTRIBUTE_COLLECTIVE,
+	[ROTA_KEY_REDUCTION] = ROTA_ATTRIBUTE_REDUCTION,
 	[ROTA_KEY_FRAME] = ROTA_ATTRIBUTE_FRAME,
 	[ROTA_KEY_CONSTANT] = ROTA_ATTRIBUTE_FRAME,
 	[ROTA_KEY_PARALLEL_ITERATIONS] = ROTA_ATTRIBUTE_FRAME,
+	[ROTA_KEY_RANK] = ROTA_ATTRIBUTE_COLLECTIVE,
+	[ROTA_KEY_ROOT] = ROTA_ATTRIBUTE_ROOT,
+	[ROTA_KEY_AXIS] = ROTA_ATTRIBUTE_AXIS,
+	[ROTA_KEY_GATHER_AXIS] = ROTA_ATTRIBUTE_GATHER_AXIS,
+	[ROTA_KEY_SHIFT] = ROTA_ATTRIBUTE_DESTINATIONS,
+	[ROTA_KEY_OVER] = ROTA_ATTRIBUTE_COLLECTIVE,
+	[ROTA_KEY_GROUPS] = ROTA_ATTRIBUTE_COLLECTIVE,
+	[ROTA_KEY_RING_ORDER] = ROTA_ATTRIBUTE_COLLECTIVE,
+	[ROTA_KEY_DESTINATIONS] = ROTA_ATTRIBUTE_DESTINATIONS,
 };
 
 int rota_draft_begin(struct rota_draft *draft, const char *name, uint32_t line,
@@ -251,7 +269,7 @@ static int set_parallel_iterations(struct rota_op_attributes *attributes, const 
 	return ROTA_OK;
 }
 
-static int name_key(enum rota_key key, int rc, struct rota_error *err)
+int rota_draft_blame(enum rota_key key, int rc, struct rota_error *err)
 {
 	if (rc)
 		rota_error_prefix(err, "%s: ", rota_key_names[key]);
@@ -266,7 +284,7 @@ int rota_draft_set(struct rota_draft *draft, enum rota_key key, const char *text
 
 	switch (key) {
 	case ROTA_KEY_INPUTS:
-		return name_key(key, add_input(draft, text, line, err), err);
+		return rota_draft_blame(key, add_input(draft, text, line, err), err);
 	case ROTA_KEY_DEVICE:
 		return set_device(&draft->node, text, err);
 	case ROTA_KEY_DTYPE:
@@ -305,9 +323,9 @@ int rota_draft_set(struct rota_draft *draft, enum rota_key key, const char *text
 		rc = rota_graph_name(draft->graph, text, strlen(text), &draft->node.operand, err);
 		break;
 	default:
-		rc = rota_fail(err, ROTA_INTERNAL, "not set from text");
+		return rota_draft_set_collective(draft, key, text, err);
 	}
-	return name_key(key, rc, err);
+	return rota_draft_blame(key, rc, err);
 }
 
 /* A relative @file is in the graph file's folder. */
@@ -364,8 +382,8 @@ int rota_draft_settle(struct rota_draft *draft, const struct rota_tensor *value,
 	}
 	if (op->attributes & ROTA_ATTRIBUTE_DTYPE && !node->attributes.dtype)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s needs a 'dtype'", op->name);
-	if (op->attributes & ROTA_ATTRIBUTE_COLLECTIVE && node->operand == ROTA_GRAPH_NONE)
-		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s needs an 'instance'", op->name);
+	if (rota_op_is_collective(node->op))
+		return rota_draft_settle_collective(draft, err);
 	if (op->attributes & ROTA_ATTRIBUTE_FRAME && node->operand == ROTA_GRAPH_NONE)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s needs a 'frame'", op->name);
 	return ROTA_OK;

@@ -6,6 +6,7 @@
 #define ROTA_GRAPH_DRAFT_H
 
 #include "base/nearest.h"
+#include "graph/document.h"
 #include "graph/graph.h"
 
 enum rota_key {
@@ -28,6 +29,17 @@ enum rota_key {
 	ROTA_KEY_FRAME,
 	ROTA_KEY_CONSTANT,
 	ROTA_KEY_PARALLEL_ITERATIONS,
+	/* Those of draft_collective.c. */
+	ROTA_KEY_RANK,
+	ROTA_KEY_ROOT,
+	ROTA_KEY_AXIS,
+	ROTA_KEY_GATHER_AXIS,
+	ROTA_KEY_SHIFT,
+	ROTA_KEY_OVER,
+	/* Lists. */
+	ROTA_KEY_GROUPS,
+	ROTA_KEY_RING_ORDER,
+	ROTA_KEY_DESTINATIONS,
 	ROTA_KEY_END,
 };
 
@@ -40,6 +52,7 @@ struct rota_draft {
 	struct rota_graph_node node;
 	uint32_t data_count; /* so far; maybe more than the op takes */
 	uint32_t claimed;    /* a bit for each key */
+	uint32_t numbered;   /* a bit for each key of a collective that has been given a number */
 	const char *file;
 	const char *tensor;
 	struct rota_slice slice;
@@ -76,5 +89,20 @@ int rota_draft_finish(struct rota_draft *draft, const struct rota_tensor *value,
 		      struct rota_error *err);
 
 void rota_draft_free(struct rota_draft *draft);
+
+/* draft_collective.c */
+
+/* Sets a key from ROTA_KEY_GROUPS on. */
+int rota_draft_set_list(struct rota_draft *draft, enum rota_key key,
+			const struct rota_document *document, const struct rota_item *item,
+			struct rota_error *err);
+
+/* The parts of rota_draft_set() and rota_draft_settle() for the keys from ROTA_KEY_RANK on. */
+int rota_draft_set_collective(struct rota_draft *draft, enum rota_key key, const char *text,
+			      struct rota_error *err);
+int rota_draft_settle_collective(const struct rota_draft *draft, struct rota_error *err);
+
+/* Puts the name of @key before the message of a failure. Returns @rc. */
+int rota_draft_blame(enum rota_key key, int rc, struct rota_error *err);
 
 #endif

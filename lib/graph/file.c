@@ -13,10 +13,15 @@
 #include "graph/short/short.h"
 
 static const char *const top_keys[ROTA_TOP_END] = {
-	[ROTA_TOP_NAME] = "name",	[ROTA_TOP_INPUTS] = "inputs",
-	[ROTA_TOP_NODES] = "nodes",	[ROTA_TOP_OUTPUTS] = "outputs",
-	[ROTA_TOP_WORKERS] = "workers", [ROTA_TOP_WEIGHTS] = "weights",
-	[ROTA_TOP_DEVICE] = "device",	[ROTA_TOP_DEVICES] = "devices",
+	[ROTA_TOP_NAME] = "name",
+	[ROTA_TOP_INPUTS] = "inputs",
+	[ROTA_TOP_NODES] = "nodes",
+	[ROTA_TOP_OUTPUTS] = "outputs",
+	[ROTA_TOP_WORKERS] = "workers",
+	[ROTA_TOP_WEIGHTS] = "weights",
+	[ROTA_TOP_DEVICE] = "device",
+	[ROTA_TOP_DEVICES] = "devices",
+	[ROTA_TOP_ASSIGNMENT] = "assignment",
 };
 
 static int read_size(struct rota_loader *loader, const struct rota_item *item, int64_t *out)
@@ -186,7 +191,7 @@ static int create_graph(struct rota_loader *loader, const struct rota_item *name
 static int read_low_level(struct rota_loader *loader, const struct rota_item *const *fields,
 			  unsigned workers)
 {
-	int rc = ROTA_OK;
+	int rc;
 
 	for (size_t i = ROTA_TOP_WORKERS; i < ROTA_TOP_END; i++)
 		if (rota_item_present(fields[i]))
@@ -196,7 +201,8 @@ static int read_low_level(struct rota_loader *loader, const struct rota_item *co
 				top_keys[i]);
 	if (workers)
 		return rota_short_refuse_workers(loader);
-	if (rota_item_present(fields[ROTA_TOP_NODES]))
+	rc = rota_loader_assignment(loader, fields[ROTA_TOP_ASSIGNMENT], 0);
+	if (!rc && rota_item_present(fields[ROTA_TOP_NODES]))
 		rc = rota_loader_each(loader, fields[ROTA_TOP_NODES], "nodes", read_node);
 	if (!rc && rota_item_present(fields[ROTA_TOP_OUTPUTS]))
 		rc = read_outputs(loader, fields[ROTA_TOP_OUTPUTS]);

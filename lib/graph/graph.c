@@ -212,6 +212,16 @@ int rota_graph_add_output(struct rota_graph *graph, const char *name, const char
 				rota_graph_append_output(graph, name, source, 0, err), err);
 }
 
+int rota_graph_assign_devices(struct rota_graph *graph, unsigned replicas, unsigned partitions,
+			      const uint32_t *devices, struct rota_error *err)
+{
+	int rc = rota_assignment_init(&graph->assignment, replicas, partitions, devices, err);
+
+	if (rc)
+		rota_error_prefix(err, "assignment: ");
+	return rc;
+}
+
 int rota_graph_new(const char *name, struct rota_graph **out, struct rota_error *err)
 {
 	struct rota_graph *graph = calloc(1, sizeof(*graph));
@@ -250,9 +260,11 @@ int rota_graph_copy(const struct rota_graph *graph, struct rota_graph **out, str
 	if (!copy)
 		return rota_fail_memory(err);
 	copy->name = graph->name;
+	copy->assignment = graph->assignment;
 	copy->path = graph->path ? strdup(graph->path) : NULL;
 	if ((graph->path && !copy->path) || !copy_names(&copy->names, &graph->names) ||
 	    !copy_names(&copy->weight_names, &graph->weight_names) ||
+	    !copy_names(&copy->lists, &graph->lists) ||
 	    !COPY_ARRAY(copy->meanings, graph->meanings) ||
 	    !COPY_ARRAY(copy->nodes, graph->nodes) || !COPY_ARRAY(copy->edges, graph->edges) ||
 	    !COPY_ARRAY(copy->inputs, graph->inputs) ||
@@ -282,5 +294,6 @@ void rota_graph_free(struct rota_graph *graph)
 	free(graph->literal_data.items);
 	free(graph->weights.items);
 	rota_intern_free(&graph->weight_names);
+	rota_intern_free(&graph->lists);
 	free(graph);
 }

@@ -10,6 +10,7 @@
 
 #include "base/array.h"
 #include "base/intern.h"
+#include "collective/assignment.h"
 #include "graph/slice.h"
 #include "ops/op.h"
 #include "topology/device_id.h"
@@ -29,6 +30,17 @@ struct rota_graph_edge {
 	uint32_t line;
 };
 
+/* What all the nodes of an instance state alike, besides their op and attributes. */
+struct rota_graph_route {
+	uint16_t root;
+	int16_t shift;
+	uint16_t over; /* enum rota_grouping */
+	/* Among the graph's lists, counted from 1. */
+	uint16_t groups;
+	uint16_t ring_order;
+	uint16_t destinations;
+};
+
 struct rota_graph_node {
 	uint32_t name;
 	uint32_t line;
@@ -42,6 +54,8 @@ struct rota_graph_node {
 	/* The index of its literal, weight, input or output; or its instance's or frame's name. */
 	uint32_t operand;
 	struct rota_op_attributes attributes;
+	struct rota_graph_route route;
+	uint32_t rank_plus_one; /* 0 unless a collective states its rank */
 };
 
 struct rota_graph_input {
@@ -80,6 +94,8 @@ struct rota_graph {
 	ROTA_ARRAY(char) literal_data;
 	ROTA_ARRAY(struct rota_graph_weight) weights;
 	struct rota_intern weight_names;
+	struct rota_intern lists; /* struct rota_groups */
+	struct rota_assignment assignment;
 };
 
 static inline const char *rota_graph_text(const struct rota_graph *graph, uint32_t name)
@@ -97,6 +113,11 @@ static inline uint32_t rota_graph_source(const struct rota_graph *graph,
 static inline bool rota_graph_node_is_input(const struct rota_graph_node *node)
 {
 	return node->op == ROTA_OP_RECV && !node->input_count;
+}
+
+static inline bool rota_graph_node_states_ranks(const struct rota_graph_node *node)
+{
+	return node->rank_plus_one || node->route.ring_order || node->route.over;
 }
 
 /* Checks the name @text, and yields its number. */

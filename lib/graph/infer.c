@@ -29,7 +29,7 @@ static int apply_rule(const struct rota_ir *ir, const struct rota_ir_node *node,
 	const struct rota_spec *inputs[ROTA_OP_MAX_INPUTS] = { 0 };
 
 	for (uint32_t i = 0; i < node->def.data_count; i++)
-		inputs[i] = &ir->specs.items[rota_ir_edge_spec(ir, rota_ir_input(ir, node, i))];
+		inputs[i] = rota_ir_input_spec(ir, node, i);
 	return rota_ops[node->def.op].infer(&node->def.attributes, inputs, output, ir->err);
 }
 
@@ -44,8 +44,7 @@ static const char *value_name(const struct rota_ir *ir, const struct rota_ir_nod
 static struct rota_spec_text input_spec_text(const struct rota_ir *ir,
 					     const struct rota_ir_node *node, uint32_t position)
 {
-	return rota_spec_text(
-		&ir->specs.items[rota_ir_edge_spec(ir, rota_ir_input(ir, node, position))]);
+	return rota_spec_text(rota_ir_input_spec(ir, node, position));
 }
 
 /* The inputs of the Merge @node at @a and @b disagree. */
@@ -94,7 +93,7 @@ static int infer_merge(struct rota_ir *ir, const struct rota_ir_node *node,
 	return number_spec(ir, &(struct rota_spec){ .dtype = ROTA_INT32 }, &ir->index_spec);
 }
 
-static int infer_node(struct rota_ir *ir, uint32_t index)
+int rota_ir_infer_node(struct rota_ir *ir, uint32_t index)
 {
 	struct rota_ir_node *node = rota_ir_node(ir, index);
 	struct rota_spec spec = { 0 };
@@ -103,6 +102,7 @@ static int infer_node(struct rota_ir *ir, uint32_t index)
 	switch (node->def.op) {
 	case ROTA_OP_NO_OP:
 	case ROTA_OP_CONTROL_TRIGGER:
+	case ROTA_OP_BARRIER:
 		return ROTA_OK;
 	case ROTA_OP_SEND:
 		node->spec = rota_ir_edge_spec(ir, rota_ir_input(ir, node, 0));
@@ -125,7 +125,7 @@ static int infer_node(struct rota_ir *ir, uint32_t index)
 static int infer_again(struct rota_ir *ir, uint32_t index, struct rota_worklist *stale)
 {
 	uint32_t before = rota_ir_node(ir, index)->spec;
-	int rc = infer_node(ir, index);
+	int rc = rota_ir_infer_node(ir, index);
 
 	if (rc || rota_ir_node(ir, index)->spec == before)
 		return rc;
@@ -154,6 +154,6 @@ int rota_ir_infer(struct rota_ir *ir)
 	int rc = ROTA_OK;
 
 	for (size_t i = 0; !rc && i < ir->nodes.count; i++)
-		rc = infer_node(ir, ir->order[i]);
+		rc = rota_ir_infer_node(ir, ir->order[i]);
 	return rc || !rota_ir_has_loops(ir) ? rc : follow_back_edges(ir);
 }

@@ -97,7 +97,7 @@ struct rota_ir_constant {
 };
 
 struct rota_ir_instance {
-	uint32_t first_member; /* in file order */
+	uint32_t first_member;
 	uint32_t clique;
 };
 
@@ -147,11 +147,20 @@ int rota_ir_find_frames(struct rota_ir *ir);
 /* Gives each node a device, and each device a partition. */
 int rota_ir_place(struct rota_ir *ir);
 
+/* Checks that the nodes of each instance state the same, on a device each. */
+int rota_ir_check_instances(struct rota_ir *ir);
+
+/* Splits instances into their groups, and gives each a clique and ranks. */
+int rota_ir_form_cliques(struct rota_ir *ir);
+
 /* Gives each node its spec, and each Const its constant. */
 int rota_ir_infer(struct rota_ir *ir);
 
-/* Checks that the nodes of each instance agree, and gives them a clique and ranks. */
-int rota_ir_form_cliques(struct rota_ir *ir);
+/* Checks that the nodes of each instance have one type and shape, as far as those are known. */
+int rota_ir_check_members(struct rota_ir *ir);
+
+/* Adds the kernels for collectives that scatter or gather along an inner axis. */
+int rota_ir_turn_axes(struct rota_ir *ir);
 
 /* Moves and copies control nodes. Afterwards no edge from an Enter or a NextIteration crosses. */
 int rota_ir_colocate(struct rota_ir *ir);
@@ -179,6 +188,13 @@ int rota_ir_lay_out(const struct rota_ir *ir, int *plan_fd);
 
 /* Fills in the nodes, edges and ports of @plan, whose arrays have their places. */
 void rota_ir_write_nodes(const struct rota_ir *ir, struct rota_plan *plan);
+
+/* Gives the node at @index the spec that its inputs make for. */
+int rota_ir_infer_node(struct rota_ir *ir, uint32_t index);
+
+/* Where each rank of the Permute @node sends its input. */
+void rota_ir_destinations(const struct rota_ir *ir, const struct rota_ir_node *node,
+			  struct rota_groups *out);
 
 /* Finds the data of the Const at @index, sets its constant, and yields its spec. */
 int rota_ir_add_constant(struct rota_ir *ir, uint32_t index, struct rota_spec *spec);
@@ -238,6 +254,12 @@ static inline uint32_t rota_ir_edge_spec(const struct rota_ir *ir,
 					       : rota_ir_node(ir, edge->source)->spec;
 }
 
+static inline const struct rota_spec *
+rota_ir_input_spec(const struct rota_ir *ir, const struct rota_ir_node *node, uint32_t position)
+{
+	return &ir->specs.items[rota_ir_edge_spec(ir, rota_ir_input(ir, node, position))];
+}
+
 static inline const char *rota_ir_name(const struct rota_ir *ir, const struct rota_ir_node *node)
 {
 	return rota_graph_text(ir->graph, node->def.name);
@@ -258,7 +280,7 @@ static inline bool rota_ir_is_gpu(const struct rota_ir *ir, uint32_t partition)
 /* Whether @node works on its inputs' data, which must therefore be in its device's memory. */
 static inline bool rota_ir_computes(const struct rota_ir_node *node)
 {
-	return node->def.op >= ROTA_OP_FIRST_KERNEL || node->def.op == ROTA_OP_ALL_REDUCE;
+	return node->def.op >= ROTA_OP_FIRST_KERNEL || rota_op_is_collective(node->def.op);
 }
 
 /* Where the Send @node delivers. */

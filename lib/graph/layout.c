@@ -105,6 +105,29 @@ static void arrange_frame(struct layout *layout, const struct rota_ir_share *sha
 		      share->index, &frame, sizeof(frame));
 }
 
+static void arrange_instance(struct layout *layout, struct rota_plan_array all, uint32_t index)
+{
+	const struct rota_ir *ir = layout->ir;
+	const struct rota_ir_instance *from = &ir->instances.items[index];
+	const struct rota_ir_node *member = rota_ir_node(ir, from->first_member);
+	struct rota_plan_instance instance = {
+		.name = rota_ir_text_offset(ir, member->def.operand),
+		.clique = from->clique,
+		.nodes = reserve_words(layout, clique_size(ir, from->clique)),
+		.root = member->def.route.root,
+	};
+
+	if (member->def.op == ROTA_OP_PERMUTE) {
+		struct rota_groups destinations;
+
+		rota_ir_destinations(ir, member, &destinations);
+		instance.destinations = reserve_words(layout, destinations.count);
+		store(layout, instance.destinations, 0, destinations.numbers,
+		      destinations.count * sizeof(uint32_t));
+	}
+	store(layout, all, index, &instance, sizeof(instance));
+}
+
 static void arrange_collectives(struct layout *layout, const struct rota_plan *head)
 {
 	const struct rota_ir *ir = layout->ir;
@@ -116,17 +139,8 @@ static void arrange_collectives(struct layout *layout, const struct rota_plan *h
 		store(layout, clique.partitions, 0, rota_intern_text(&ir->cliques, i),
 		      clique.partitions.count * sizeof(uint32_t));
 	}
-	for (uint32_t i = 0; i < head->instances.count; i++) {
-		const struct rota_ir_instance *from = &ir->instances.items[i];
-		struct rota_plan_instance instance = {
-			.name = rota_ir_text_offset(
-				ir, rota_ir_node(ir, from->first_member)->def.operand),
-			.clique = from->clique,
-			.nodes = reserve_words(layout, clique_size(ir, from->clique)),
-		};
-
-		store(layout, head->instances, i, &instance, sizeof(instance));
-	}
+	for (uint32_t i = 0; i < head->instances.count; i++)
+		arrange_instance(layout, head->instances, i);
 }
 
 static void arrange_text(struct layout *layout, struct rota_plan *head)

@@ -118,6 +118,9 @@ int rota_loader_node_key(struct rota_loader *loader, const struct rota_item *ite
 		return rota_loader_each(loader, value, text, read_edge);
 	if (key == ROTA_KEY_SLICE && value->kind == ROTA_ITEM_LIST)
 		return rota_loader_each(loader, value, text, read_bounds);
+	if (key >= ROTA_KEY_GROUPS)
+		return rota_draft_set_list(&loader->draft, key, &loader->document, value,
+					   loader->err);
 	return rota_loader_set(loader, key, value);
 }
 

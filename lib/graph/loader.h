@@ -11,6 +11,7 @@ enum rota_top_key {
 	ROTA_TOP_INPUTS,
 	ROTA_TOP_NODES,
 	ROTA_TOP_OUTPUTS,
+	ROTA_TOP_ASSIGNMENT,
 	/* Only in the short form. */
 	ROTA_TOP_WORKERS,
 	ROTA_TOP_WEIGHTS,
@@ -57,5 +58,9 @@ int rota_loader_node_key(struct rota_loader *loader, const struct rota_item *ite
 /* Reads @literal, unless it is NULL, and hands it and the draft to @finish. */
 int rota_loader_finish_node(struct rota_loader *loader, const struct rota_item *literal,
 			    rota_finish_fn *finish);
+
+/* Reads the key 'assignment'. With @workers, one of its two counts may be left out. */
+int rota_loader_assignment(struct rota_loader *loader, const struct rota_item *item,
+			   uint32_t workers);
 
 #endif

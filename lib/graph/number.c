@@ -77,7 +77,7 @@ static void note_traffic(const struct rota_ir *ir, const struct rota_ir_node *no
 		rota_partition_set_add(&share->receivers, rota_ir_destination(ir, node));
 	if (node->def.op == ROTA_OP_RECV)
 		rota_partition_set_add(&share->senders, rota_ir_source(ir, node, 0)->partition);
-	if (node->def.op != ROTA_OP_ALL_REDUCE)
+	if (!rota_op_is_collective(node->def.op))
 		return;
 	for (const struct rota_ir_node *member = rota_ir_node(ir, node->next_member);
 	     member != node; member = rota_ir_node(ir, member->next_member)) {

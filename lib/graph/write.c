@@ -41,7 +41,7 @@ static enum urgency urgency_of(const struct rota_ir_node *node)
 {
 	if (node->def.op == ROTA_OP_SEND || node->def.op == ROTA_OP_TO_HOST)
 		return SENDING;
-	return node->def.op == ROTA_OP_ALL_REDUCE ? COLLECTIVE : ORDINARY;
+	return rota_op_is_collective(node->def.op) ? COLLECTIVE : ORDINARY;
 }
 
 static bool is_fixed(const struct rota_ir *ir, uint32_t spec)
@@ -72,7 +72,7 @@ static void write_operands(const struct rota_ir *ir, const struct rota_ir_node *
 	case ROTA_OP_CONST:
 		out->constant.index = node->constant;
 		break;
-	case ROTA_OP_ALL_REDUCE:
+	case ROTA_OP_ALL_REDUCE ... ROTA_OP_BARRIER:
 		out->collective.instance = node->instance;
 		out->collective.rank = node->rank;
 		break;
@@ -96,7 +96,7 @@ static void list_node(const struct rota_ir *ir, uint32_t index, struct rota_plan
 {
 	const struct rota_ir_node *node = rota_ir_node(ir, index);
 
-	if (node->def.op == ROTA_OP_ALL_REDUCE) {
+	if (rota_op_is_collective(node->def.op)) {
 		const struct rota_plan_instance *instances = items(plan, plan->instances);
 
 		store_word(plan, instances[node->instance].nodes, node->rank, node->number);

@@ -1,6 +1,7 @@
 libcore_la_SOURCES += \
 	lib/base/float16.h \
 	lib/ops/broadcast.h \
+	lib/ops/collectives.c lib/ops/collectives.h \
 	lib/ops/formulas.h \
 	lib/ops/loops.c lib/ops/loops.h \
 	lib/ops/op.c lib/ops/op.h \

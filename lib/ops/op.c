@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/spec.h"
 #include "ops/broadcast.h"
+#include "ops/collectives.h"
 
 static ROTA_COLD int refuse_one(struct rota_error *err, const char *rule, const struct rota_spec *x)
 {
@@ -237,8 +238,8 @@ static int infer_loop_cond(const struct rota_op_attributes *attributes,
 #define IN_PLACE(op_name, inputs, rule)                                                  \
 	.name = (op_name), .input_count = (inputs), .output_count = 1, .in_place = true, \
 	.infer = (rule)
-#define FORWARDS(op_name, rule) \
-	.name = (op_name), .input_count = 1, .output_count = 1, .infer = (rule)
+#define UNARY(op_name, rule) .name = (op_name), .input_count = 1, .output_count = 1, .infer = (rule)
+#define COLLECTIVE(more) .attributes = (ROTA_ATTRIBUTE_COLLECTIVE | (more))
 
 const struct rota_op_def rota_ops[ROTA_OP_END] = {
 	[ROTA_OP_CONST] = { .name = "Const",
@@ -246,24 +247,37 @@ const struct rota_op_def rota_ops[ROTA_OP_END] = {
 			    .attributes = ROTA_ATTRIBUTE_DTYPE | ROTA_ATTRIBUTE_VALUE },
 	[ROTA_OP_IDENTITY] = { IN_PLACE("Identity", 1, infer_same) },
 	[ROTA_OP_NO_OP] = { .name = "NoOp" },
-	[ROTA_OP_ALL_REDUCE] = { IN_PLACE("AllReduce", 1, infer_same_number),
-				 .attributes = ROTA_ATTRIBUTE_COLLECTIVE },
 	[ROTA_OP_SWITCH] = { .name = "Switch",
 			     .input_count = 2,
 			     .output_count = 2,
 			     .infer = infer_switch },
 	[ROTA_OP_MERGE] = { .name = "Merge", .input_count = 1, .output_count = 2 },
-	[ROTA_OP_ENTER] = { FORWARDS("Enter", infer_same), .attributes = ROTA_ATTRIBUTE_FRAME },
-	[ROTA_OP_EXIT] = { FORWARDS("Exit", infer_same) },
-	[ROTA_OP_NEXT_ITERATION] = { FORWARDS("NextIteration", infer_same) },
-	[ROTA_OP_LOOP_COND] = { FORWARDS("LoopCond", infer_loop_cond) },
+	[ROTA_OP_ENTER] = { UNARY("Enter", infer_same), .attributes = ROTA_ATTRIBUTE_FRAME },
+	[ROTA_OP_EXIT] = { UNARY("Exit", infer_same) },
+	[ROTA_OP_NEXT_ITERATION] = { UNARY("NextIteration", infer_same) },
+	[ROTA_OP_LOOP_COND] = { UNARY("LoopCond", infer_loop_cond) },
 	[ROTA_OP_CONTROL_TRIGGER] = { .name = "ControlTrigger" },
-	[ROTA_OP_EMIT] = { FORWARDS("Emit", infer_same) },
+	[ROTA_OP_EMIT] = { UNARY("Emit", infer_same) },
 	[ROTA_OP_CONFIGURE] = { .name = "Configure", .output_count = 1 },
+	[ROTA_OP_ALL_REDUCE] = { IN_PLACE("AllReduce", 1, infer_same_number),
+				 COLLECTIVE(ROTA_ATTRIBUTE_REDUCTION) },
+	[ROTA_OP_REDUCE] = { IN_PLACE("Reduce", 1, infer_same_number),
+			     COLLECTIVE(ROTA_ATTRIBUTE_REDUCTION | ROTA_ATTRIBUTE_ROOT) },
+	[ROTA_OP_REDUCE_SCATTER] = { UNARY("ReduceScatter", rota_infer_reduce_scatter),
+				     COLLECTIVE(ROTA_ATTRIBUTE_REDUCTION | ROTA_ATTRIBUTE_AXIS) },
+	[ROTA_OP_BROADCAST] = { IN_PLACE("Broadcast", 1, rota_infer_moved),
+				COLLECTIVE(ROTA_ATTRIBUTE_ROOT) },
+	[ROTA_OP_ALL_GATHER] = { UNARY("AllGather", rota_infer_all_gather),
+				 COLLECTIVE(ROTA_ATTRIBUTE_AXIS) },
+	[ROTA_OP_ALL_TO_ALL] = { UNARY("AllToAll", rota_infer_all_to_all),
+				 COLLECTIVE(ROTA_ATTRIBUTE_AXIS | ROTA_ATTRIBUTE_GATHER_AXIS) },
+	[ROTA_OP_PERMUTE] = { UNARY("Permute", rota_infer_moved),
+			      COLLECTIVE(ROTA_ATTRIBUTE_DESTINATIONS) },
+	[ROTA_OP_BARRIER] = { .name = "Barrier", COLLECTIVE(0) },
 	[ROTA_OP_SEND] = { .name = "Send", .input_count = 1, .internal = true },
 	[ROTA_OP_RECV] = { .name = "Recv", .output_count = 1, .internal = true },
-	[ROTA_OP_TO_DEVICE] = { FORWARDS("ToDevice", infer_same), .internal = true },
-	[ROTA_OP_TO_HOST] = { FORWARDS("ToHost", infer_same), .internal = true },
+	[ROTA_OP_TO_DEVICE] = { UNARY("ToDevice", infer_same), .internal = true },
+	[ROTA_OP_TO_HOST] = { UNARY("ToHost", infer_same), .internal = true },
 	[ROTA_OP_ADD] = { IN_PLACE("Add", 2, infer_arithmetic) },
 	[ROTA_OP_SUB] = { IN_PLACE("Sub", 2, infer_arithmetic) },
 	[ROTA_OP_MUL] = { IN_PLACE("Mul", 2, infer_arithmetic) },
@@ -286,4 +300,6 @@ const struct rota_op_def rota_ops[ROTA_OP_END] = {
 				 .attributes = ROTA_ATTRIBUTE_EPSILON },
 	[ROTA_OP_RMS_NORM] = { IN_PLACE("RMSNorm", 2, infer_rms_norm),
 			       .attributes = ROTA_ATTRIBUTE_EPSILON },
+	[ROTA_OP_TO_BLOCKS] = { UNARY("ToBlocks", rota_infer_all_to_all), .internal = true },
+	[ROTA_OP_FROM_BLOCKS] = { UNARY("FromBlocks", rota_infer_all_to_all), .internal = true },
 };

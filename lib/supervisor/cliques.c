@@ -86,13 +86,12 @@ static void pass_on_id(struct rota_supervisor *supervisor, const struct rota_pac
 
 static void name_clique(const struct rota_board *board, unsigned number, struct rota_error *cause)
 {
+	const struct rota_clique_key *key = &board->cliques[number].key;
 	const char *after = " failed on ";
 
-	for (uint32_t seat = board->device_count; seat--;) {
-		if (!rota_device_set_has(&board->cliques[number].members, seat))
-			continue;
-		rota_error_prefix(cause, "%s%s", rota_device_text(board->devices[seat]).text,
-				  after);
+	for (uint32_t rank = key->size; rank--;) {
+		rota_error_prefix(cause, "%s%s",
+				  rota_device_text(board->devices[key->ids[rank]]).text, after);
 		after = ",";
 	}
 	rota_error_prefix(cause, "the clique ");

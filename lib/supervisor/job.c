@@ -98,29 +98,10 @@ static int choose_policy(const struct rota_job_options *options, struct rota_rec
 	return ROTA_OK;
 }
 
-static int compile_graphs(const struct rota_job_options *options, struct rota_fds *plans,
-			  struct rota_error *err)
-{
-	const struct rota_compile_options compile = {
-		.cpu = options->cpu,
-		.job_graphs = options->graphs,
-		.job_graph_count = options->graph_count,
-	};
-
-	for (; plans->count < options->graph_count; plans->count++) {
-		int rc = rota_plan_compile(options->graphs[plans->count], &compile,
-					   &plans->items[plans->count], err);
-
-		if (rc)
-			return rc;
-	}
-	return ROTA_OK;
-}
-
 /* In a process group of its own, so that a Ctrl-C which the owner survives spares the job too. */
-static int spawn(struct rota_job *job, int socket)
+static int spawn(struct rota_job *job, const char *role, int socket)
 {
-	char program[] = "rota", command[] = "supervisor";
+	char program[] = "rota";
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
 	sigset_t signals;
@@ -140,29 +121,63 @@ static int spawn(struct rota_job *job, int socket)
 		rc = posix_spawn_file_actions_addclosefrom_np(&files, ROTA_CONTROL_FD + 1);
 	if (!rc)
 		rc = posix_spawn(&job->keeper, find_program(), &files, &attributes,
-				 (char *[]){ program, command, job->name, NULL }, environ);
+				 (char *[]){ program, (char *)role, job->name, NULL }, environ);
 	posix_spawn_file_actions_destroy(&files);
 	posix_spawnattr_destroy(&attributes);
 	return rc;
 }
 
-static int start_supervisor(struct rota_job *job, struct rota_error *err)
+static int start_role(struct rota_job *job, const char *role, struct rota_error *err)
 {
 	int sockets[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
-		return rota_fail_errno(err, errno, "cannot make a socket for the supervisor");
+		return rota_fail_errno(err, errno, "cannot make a socket for the %s", role);
 	job->socket = sockets[0];
 
-	int rc = spawn(job, sockets[1]);
+	int rc = spawn(job, role, sockets[1]);
 
 	close(sockets[1]);
 	if (rc)
-		return rota_fail_errno(
-			err, rc,
-			"cannot run %s as the job's supervisor (ROTA_PROGRAM can name "
-			"the rota command)",
-			find_program());
+		return rota_fail_errno(err, rc,
+				       "cannot run %s as the job's %s (ROTA_PROGRAM can name "
+				       "the rota command)",
+				       find_program(), role);
+	return ROTA_OK;
+}
+
+/* In a process of its own, since the owner may have threads, or have used CUDA. */
+static int survey_links(struct rota_strengths *out, struct rota_error *err)
+{
+	struct rota_job helper = { .socket = -1 };
+	int rc = start_role(&helper, "survey", err);
+
+	if (!rc) {
+		rc = rota_strengths_receive(helper.socket, out, err);
+		(void)TEMP_FAILURE_RETRY(waitpid(helper.keeper, NULL, 0));
+	}
+	if (helper.socket >= 0)
+		close(helper.socket);
+	return rc;
+}
+
+static int compile_graphs(const struct rota_job_options *options, struct rota_fds *plans,
+			  struct rota_error *err)
+{
+	const struct rota_compile_options compile = {
+		.cpu = options->cpu,
+		.job_graphs = options->graphs,
+		.job_graph_count = options->graph_count,
+		.survey = survey_links,
+	};
+
+	for (; plans->count < options->graph_count; plans->count++) {
+		int rc = rota_plan_compile(options->graphs[plans->count], &compile,
+					   &plans->items[plans->count], err);
+
+		if (rc)
+			return rc;
+	}
 	return ROTA_OK;
 }
 
@@ -209,7 +224,7 @@ int rota_job_start(const struct rota_job_options *options, struct rota_job **out
 		snprintf(job->name, sizeof(job->name), "%d-%" PRIx64, job->owner, rota_now_ns());
 	rc = compile_graphs(options, &plans, err);
 	if (!rc)
-		rc = start_supervisor(job, err);
+		rc = start_role(job, "supervisor", err);
 	if (!rc)
 		rc = await_start(job, request, &plans, err);
 	rota_fds_close(&plans);

@@ -7,4 +7,5 @@ libcore_la_SOURCES += \
 	lib/topology/links.c lib/topology/links.h \
 	lib/topology/machine.c lib/topology/machine.h \
 	lib/topology/placement.c lib/topology/placement.h \
-	lib/topology/share.c lib/topology/share.h
+	lib/topology/share.c lib/topology/share.h \
+	lib/topology/strengths.c lib/topology/strengths.h

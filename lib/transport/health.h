@@ -13,6 +13,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+#include "collective/clique_key.h"
 #include "device/device.h"
 #include "executor/plan.h"
 #include "transport/device_set.h"
@@ -66,8 +67,9 @@ struct rota_graph_record {
 	struct rota_error causes[2];  /* written in turn, so that no reader waits for the writer */
 };
 
-/* The supervisor's. Cliques with the same members are one. */
+/* The supervisor's. Cliques with the same key are one. */
 struct rota_clique_record {
+	struct rota_clique_key key; /* of seats */
 	struct rota_device_set members;
 	_Atomic uint32_t incarnation; /* that the members are to form or keep; 0 for none */
 	_Atomic uint32_t offered;     /* the incarnation that the id is for */

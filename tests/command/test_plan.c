@@ -20,7 +20,7 @@ static const struct example examples[] = {
 	{ PLAN HALVES "--dot",
 	  0,
 	  { "digraph plan {\n", "subgraph cluster1 {\n    label=\"CPU:1\";",
-	    "p1n3 -> instance0 [dir=none, color=red];\n}\n" } },
+	    "p1n3 -> instance0 [dir=none, color=red, label=1];\n}\n" } },
 	{ TWO_GPUS "--dot",
 	  0,
 	  { "input0 -> p0n0;", "[color=blue];", "[color=blue, style=dashed]" } },
@@ -60,7 +60,7 @@ START_TEST(the_bundled_example_in_full)
 			 "\nCliques\n"
 			 "  0  CPU:0, CPU:1\n"
 			 "\nInstances\n"
-			 "  total  on clique 0\n");
+			 "  total  all-reduce (sum) on clique 0\n");
 }
 END_TEST
 

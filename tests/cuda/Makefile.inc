@@ -55,5 +55,6 @@ cuda_doubles += tests/cuda/doubles/libnccl.la
 tests_cuda_doubles_libnccl_la_CFLAGS = $(double_cflags)
 tests_cuda_doubles_libnccl_la_LDFLAGS = $(double_ldflags) 2
 tests_cuda_doubles_libnccl_la_LIBADD = tests/cuda/doubles/libcuda.la
-tests_cuda_doubles_libnccl_la_SOURCES = tests/cuda/doubles/nccl.c
+tests_cuda_doubles_libnccl_la_SOURCES = \
+	tests/cuda/doubles/nccl.c tests/cuda/doubles/nccl.h tests/cuda/doubles/nccl_work.c
 endif

@@ -13,13 +13,14 @@ static double contribution(enum rota_dtype dtype, unsigned rank, size_t index)
 	return (double)((index + rank) % (7 + 4 * rank)) - (is_unsigned ? 0 : 4);
 }
 
-static double reduce(enum rota_reduction reduction, double a, double b)
+static double reduce(enum rota_dtype dtype, enum rota_reduction reduction, double a, double b)
 {
 	const double results[] = {
 		[ROTA_SUM] = a + b,
 		[ROTA_PRODUCT] = a * b,
 		[ROTA_MIN] = fmin(a, b),
 		[ROTA_MAX] = fmax(a, b),
+		[ROTA_MEAN] = rota_dtype_is_float(dtype) ? (a + b) / 2 : trunc((a + b) / 2),
 	};
 
 	return results[reduction];
@@ -40,10 +41,11 @@ static void check_all_reduce(struct rota_device *gpu, struct rota_device_clique 
 	for (size_t i = 0; i < count; i++)
 		rig_set(&mine, i, contribution(spec->dtype, rank, i));
 	in = rig_upload(gpu, &mine);
-	assert_ok(gpu->ops->all_reduce(gpu, clique, &in, out, reduction, &err));
+	assert_ok(rig_all_reduce(gpu, clique, &in, out, reduction, &err));
 	found = rig_download(gpu, out);
 	for (size_t i = 0; i < count; i++)
-		if (rig_get(&found, i) != reduce(reduction, contribution(spec->dtype, 0, i),
+		if (rig_get(&found, i) != reduce(spec->dtype, reduction,
+						 contribution(spec->dtype, 0, i),
 						 contribution(spec->dtype, 1, i)))
 			ck_abort_msg("reduction %d of %s: element %zu is %g", reduction,
 				     rota_spec_text(spec).text, i, rig_get(&found, i));
@@ -59,7 +61,7 @@ static void reduce_everything(struct rota_device *gpu, struct rota_device_clique
 	static const int64_t counts[] = { 0, 1, 20001 };
 
 	for (enum rota_dtype dtype = ROTA_INT8; dtype <= ROTA_FLOAT64; dtype++) {
-		for (unsigned i = 0; gpu->ops->can_reduce(dtype) && i < 3 * ROTA_MEAN; i++)
+		for (unsigned i = 0; gpu->ops->can_reduce(dtype) && i < 3 * ROTA_REDUCTION_END; i++)
 			check_all_reduce(gpu, cliques[i % 2], rank,
 					 &(struct rota_spec){ dtype, 1, { counts[i % 3] } }, i / 3);
 	}
@@ -89,7 +91,7 @@ static void reduce_alone(struct rota_device *gpu, struct rota_device_clique **cl
 	struct rota_error err;
 
 	for (unsigned i = 0; rank == 0 && i < 2; i++)
-		assert_ok(gpu->ops->all_reduce(gpu, cliques[i], &tensor, &tensor, ROTA_SUM, &err));
+		assert_ok(rig_all_reduce(gpu, cliques[i], &tensor, &tensor, ROTA_SUM, &err));
 	gpu->ops->free(gpu, tensor.data);
 }
 

@@ -224,6 +224,18 @@ static void shape_norm(struct example *example, unsigned round)
 	}
 }
 
+static void shape_blocks(struct example *example, unsigned round)
+{
+	struct rota_op_attributes *attributes = &example->attributes;
+
+	attributes->clique_size = (uint16_t)(2 + round % 3);
+	*(example->op == ROTA_OP_TO_BLOCKS ? &attributes->scatter_axis : &attributes->gather_axis) =
+		(int8_t)(1 + round % 2);
+	example->inputs[0].rank = 3;
+	for (int i = 0; i < 3; i++)
+		example->inputs[0].dims[i] = (int64_t)attributes->clique_size * (1 + below(3));
+}
+
 static struct example random_example(enum rota_op op, enum rota_dtype dtype, unsigned round)
 {
 	struct example example = {
@@ -235,6 +247,8 @@ static struct example random_example(enum rota_op op, enum rota_dtype dtype, uns
 
 	if (op == ROTA_OP_MAT_MUL)
 		shape_product(&example, round);
+	else if (op == ROTA_OP_TO_BLOCKS || op == ROTA_OP_FROM_BLOCKS)
+		shape_blocks(&example, round);
 	else if (is_norm(op))
 		shape_norm(&example, round);
 	else

@@ -145,6 +145,17 @@ struct rota_tensor rig_download(struct rota_device *gpu, const struct rota_tenso
 	return copy;
 }
 
+int rig_all_reduce(struct rota_device *gpu, struct rota_device_clique *clique,
+		   const struct rota_tensor *in, struct rota_tensor *out,
+		   enum rota_reduction reduction, struct rota_error *err)
+{
+	const struct rota_collective call = { ROTA_ALL_REDUCE, in->data,
+					      out->data,       rota_spec_count(&in->spec),
+					      in->spec.dtype,  .reduction = reduction };
+
+	return gpu->ops->collective(gpu, clique, &call, err);
+}
+
 double rig_get(const struct rota_tensor *tensor, size_t index)
 {
 	switch (tensor->spec.dtype) {

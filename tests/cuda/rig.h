@@ -34,6 +34,10 @@ struct rota_tensor rig_upload(struct rota_device *gpu, const struct rota_tensor 
 /* Waits for a copy into new host memory. */
 struct rota_tensor rig_download(struct rota_device *gpu, const struct rota_tensor *tensor);
 
+int rig_all_reduce(struct rota_device *gpu, struct rota_device_clique *clique,
+		   const struct rota_tensor *in, struct rota_tensor *out,
+		   enum rota_reduction reduction, struct rota_error *err);
+
 double rig_get(const struct rota_tensor *tensor, size_t index);
 void rig_set(struct rota_tensor *tensor, size_t index, double value);
 

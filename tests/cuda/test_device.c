@@ -125,7 +125,7 @@ static void reduce_unequal_counts(struct rota_device *gpu, struct rota_device_cl
 	/* Or the launch itself might meet the error, which the check is meant to find. */
 	int gate = rig_hold(gpu);
 
-	assert_ok(gpu->ops->all_reduce(gpu, cliques[0], &tensor, &tensor, ROTA_SUM, &err));
+	assert_ok(rig_all_reduce(gpu, cliques[0], &tensor, &tensor, ROTA_SUM, &err));
 	rig_release(gate);
 	await(gpu->ops->clique_check(gpu, cliques[0], NULL));
 	assert_fails(gpu->ops->clique_check(gpu, cliques[0], &err), ROTA_INTERNAL,
@@ -144,8 +144,8 @@ static void reduce_out_of_order(struct rota_device *gpu, struct rota_device_cliq
 	struct rota_tensor tensor = rig_gpu_tensor(gpu, &vector);
 	int gate = rig_hold(gpu);
 
-	assert_ok(gpu->ops->all_reduce(gpu, cliques[rank], &tensor, &tensor, ROTA_SUM, &err));
-	assert_ok(gpu->ops->all_reduce(gpu, cliques[!rank], &tensor, &tensor, ROTA_SUM, &err));
+	assert_ok(rig_all_reduce(gpu, cliques[rank], &tensor, &tensor, ROTA_SUM, &err));
+	assert_ok(rig_all_reduce(gpu, cliques[!rank], &tensor, &tensor, ROTA_SUM, &err));
 	rig_release(gate);
 	await(gpu->ops->clique_check(gpu, cliques[rank], NULL));
 	assert_fails(gpu->ops->clique_check(gpu, cliques[rank], &err), ROTA_UNAVAILABLE,

@@ -9,9 +9,9 @@
 	"- {name: " name ", op: AllReduce, inputs: [" inputs "], instance: " instance \
 	", device: " rest "}\n"
 #define FIRST INPUTS MEMBER("a", "x", "i", "CPU:0")
-#define NEEDS(need, found)                                                      \
-	"g.yaml:4: node 'b': instance 'i' needs " need ", but this is a " found \
-	", and 'a' is a sum of int8[2] on CPU:0"
+#define NEEDS(need, own, device, other)                                                    \
+	"g.yaml:4: node 'b': instance 'i' needs " need ", but this has " own " on " device \
+	", and 'a' has " other " on CPU:0"
 #define CYCLE ": a cycle, in which each waits for the one before: "
 
 static const char three_instances[] =
@@ -57,22 +57,22 @@ END_TEST
 
 static const struct mistake mismatches[] = {
 	{ FIRST MEMBER("b", "x", "i", "CPU:0"),
-	  NEEDS("a device of its own for each node", "sum of int8[2] on CPU:0") },
+	  NEEDS("a device of its own for each node", "AllReduce", "CPU:0", "AllReduce") },
 	{ FIRST MEMBER("b", "x", "i", "GPU:1"),
-	  NEEDS("devices of one type", "sum of int8[2] on GPU:1") },
+	  NEEDS("devices of one type", "AllReduce", "GPU:1", "AllReduce") },
 	{ FIRST MEMBER("b", "x", "i", "CPU:1, reduction: max"),
-	  NEEDS("one reduction", "max of int8[2] on CPU:1") },
+	  NEEDS("one 'reduction'", "max", "CPU:1", "sum") },
 	{ FIRST MEMBER("b", "wide", "i", "CPU:1"),
-	  NEEDS("one type and shape", "sum of int32[2] on CPU:1") },
+	  NEEDS("one type and shape", "int32[2]", "CPU:1", "int8[2]") },
 	{ FIRST MEMBER("b", "long", "i", "CPU:1"),
-	  NEEDS("one type and shape", "sum of int8[3] on CPU:1") },
+	  NEEDS("one type and shape", "int8[3]", "CPU:1", "int8[2]") },
 	{ FIRST MEMBER("b", "one", "i", "CPU:1"),
-	  NEEDS("one type and shape", "sum of int8[] on CPU:1") },
+	  NEEDS("one type and shape", "int8[]", "CPU:1", "int8[2]") },
 	/* Each of these agrees with the first member, but not with the other. */
 	{ INPUTS MEMBER("c", "any", "i", "CPU:2") MEMBER("a", "x", "i", "CPU:0")
 		  MEMBER("b", "long", "i", "CPU:1"),
-	  "g.yaml:5: node 'b': instance 'i' needs one type and shape, but this is a sum of int8[3] "
-	  "on CPU:1, and 'a' is a sum of int8[2] on CPU:0" },
+	  "g.yaml:5: node 'b': instance 'i' needs one type and shape, but this has int8[3] "
+	  "on CPU:1, and 'a' has int8[2] on CPU:0" },
 };
 
 static const struct mistake deadlocks[] = {

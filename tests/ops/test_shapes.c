@@ -110,6 +110,9 @@ static void draw(enum rota_op op, struct example *real, struct example *hidden)
 	*real = (struct example){ .op = op, .attributes.dtype = ROTA_INT8 };
 	real->attributes.transpose_a = random_below(2);
 	real->attributes.transpose_b = random_below(2);
+	real->attributes.clique_size = 2;
+	real->attributes.scatter_axis = (int8_t)(random_below(2) - 1);
+	real->attributes.gather_axis = (int8_t)(random_below(2) - 1);
 	*hidden = *real;
 	for (int i = 0; i < ROTA_OP_MAX_INPUTS; i++) {
 		real->inputs[i] =
@@ -157,6 +160,8 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tcase, unfitting_inputs_are_shown, 0, ROTA_COUNT(refused));
 	tcase_add_loop_test(tcase, unknown_sizes_allow_for_every_real_one, ROTA_OP_FIRST_KERNEL,
 			    ROTA_OP_END);
+	tcase_add_loop_test(tcase, unknown_sizes_allow_for_every_real_one, ROTA_OP_ALL_REDUCE,
+			    ROTA_OP_BARRIER);
 	suite_add_tcase(suite, tcase);
 	return suite;
 }

@@ -84,14 +84,23 @@ static void cpu_close(struct rota_device *device)
 }
 
 static rota_cpu_prepare_fn *const preparers[ROTA_OP_END] = {
-	[ROTA_OP_ADD] = rota_cpu_prepare_binary,      [ROTA_OP_SUB] = rota_cpu_prepare_binary,
-	[ROTA_OP_MUL] = rota_cpu_prepare_binary,      [ROTA_OP_DIV] = rota_cpu_prepare_binary,
-	[ROTA_OP_MOD] = rota_cpu_prepare_binary,      [ROTA_OP_LESS] = rota_cpu_prepare_binary,
-	[ROTA_OP_EQUAL] = rota_cpu_prepare_binary,    [ROTA_OP_NEG] = rota_cpu_prepare_unary,
-	[ROTA_OP_CAST] = rota_cpu_prepare_cast,	      [ROTA_OP_RELU] = rota_cpu_prepare_unary,
-	[ROTA_OP_GELU] = rota_cpu_prepare_unary,      [ROTA_OP_SILU] = rota_cpu_prepare_unary,
-	[ROTA_OP_MAT_MUL] = rota_cpu_prepare_mat_mul, [ROTA_OP_LAYER_NORM] = rota_cpu_prepare_norm,
+	[ROTA_OP_ADD] = rota_cpu_prepare_binary,
+	[ROTA_OP_SUB] = rota_cpu_prepare_binary,
+	[ROTA_OP_MUL] = rota_cpu_prepare_binary,
+	[ROTA_OP_DIV] = rota_cpu_prepare_binary,
+	[ROTA_OP_MOD] = rota_cpu_prepare_binary,
+	[ROTA_OP_LESS] = rota_cpu_prepare_binary,
+	[ROTA_OP_EQUAL] = rota_cpu_prepare_binary,
+	[ROTA_OP_NEG] = rota_cpu_prepare_unary,
+	[ROTA_OP_CAST] = rota_cpu_prepare_cast,
+	[ROTA_OP_RELU] = rota_cpu_prepare_unary,
+	[ROTA_OP_GELU] = rota_cpu_prepare_unary,
+	[ROTA_OP_SILU] = rota_cpu_prepare_unary,
+	[ROTA_OP_MAT_MUL] = rota_cpu_prepare_mat_mul,
+	[ROTA_OP_LAYER_NORM] = rota_cpu_prepare_norm,
 	[ROTA_OP_RMS_NORM] = rota_cpu_prepare_norm,
+	[ROTA_OP_TO_BLOCKS] = rota_cpu_prepare_blocks,
+	[ROTA_OP_FROM_BLOCKS] = rota_cpu_prepare_blocks,
 };
 
 static int cpu_prepare(struct rota_device *device, const struct rota_kernel_request *request,

@@ -31,6 +31,7 @@ rota_cpu_prepare_fn rota_cpu_prepare_cast;
 rota_cpu_prepare_fn rota_cpu_prepare_binary;
 rota_cpu_prepare_fn rota_cpu_prepare_norm;
 rota_cpu_prepare_fn rota_cpu_prepare_mat_mul;
+rota_cpu_prepare_fn rota_cpu_prepare_blocks;
 
 #define rota_cpu_fail_mod_by_zero(err) rota_fail(err, ROTA_INVALID_ARGUMENT, "integer Mod by zero")
 

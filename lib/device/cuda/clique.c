@@ -19,13 +19,21 @@
 #define PAUSE_NS (200 * ROTA_US)
 
 #define NCCL_FUNCTIONS(X)         \
+	X(ncclAllGather)          \
 	X(ncclAllReduce)          \
+	X(ncclBroadcast)          \
 	X(ncclCommAbort)          \
 	X(ncclCommGetAsyncError)  \
 	X(ncclCommInitRankConfig) \
 	X(ncclGetErrorString)     \
 	X(ncclGetLastError)       \
-	X(ncclGetUniqueId)
+	X(ncclGetUniqueId)        \
+	X(ncclGroupEnd)           \
+	X(ncclGroupStart)         \
+	X(ncclRecv)               \
+	X(ncclReduce)             \
+	X(ncclReduceScatter)      \
+	X(ncclSend)
 
 _Static_assert(sizeof(ncclUniqueId) == ROTA_CLIQUE_ID_BYTES, "a clique's id is NCCL's");
 
@@ -189,22 +197,99 @@ bool rota_cuda_can_reduce(enum rota_dtype dtype)
 	return rota_dtype_valid(dtype) && types[dtype].supported;
 }
 
-int rota_cuda_all_reduce(struct rota_device *device, struct rota_device_clique *clique,
-			 const struct rota_tensor *in, struct rota_tensor *out,
-			 enum rota_reduction reduction, struct rota_error *err)
+/* Inside a group, a call only takes note. */
+static ncclResult_t worse(ncclResult_t so_far, ncclResult_t result)
+{
+	return so_far && so_far != ncclInProgress ? so_far : result;
+}
+
+static size_t block_bytes(const struct rota_collective *call)
+{
+	return call->count * rota_dtype_sizes[call->dtype];
+}
+
+static ncclResult_t all_to_all(const struct rota_device_clique *clique,
+			       const struct rota_collective *call, CUstream stream)
+{
+	const size_t size_bytes = block_bytes(call);
+	ncclResult_t result = nccl.ncclGroupStart();
+
+	for (int peer = 0; peer < (int)clique->request.size; peer++) {
+		const size_t offset = (size_t)peer * size_bytes;
+
+		result = worse(result, nccl.ncclSend((const char *)call->in + offset, size_bytes,
+						     ncclUint8, peer, clique->comm, stream));
+		result = worse(result, nccl.ncclRecv((char *)call->out + offset, size_bytes,
+						     ncclUint8, peer, clique->comm, stream));
+	}
+	return worse(result, nccl.ncclGroupEnd());
+}
+
+static ncclResult_t permute(const struct rota_device_clique *clique,
+			    const struct rota_collective *call, CUstream stream)
+{
+	const uint32_t to = call->destinations[clique->request.rank];
+	unsigned from = 0;
+
+	while (from < clique->request.size && call->destinations[from] != clique->request.rank)
+		from++;
+	if (from == clique->request.size &&
+	    rota_cuda.cuMemsetD8Async(rota_cuda_address(call->out), 0, block_bytes(call), stream))
+		return ncclUnhandledCudaError;
+
+	ncclResult_t result = nccl.ncclGroupStart();
+
+	if (to != ROTA_NO_RANK)
+		result = worse(result, nccl.ncclSend(call->in, block_bytes(call), ncclUint8,
+						     (int)to, clique->comm, stream));
+	if (from < clique->request.size)
+		result = worse(result, nccl.ncclRecv(call->out, block_bytes(call), ncclUint8,
+						     (int)from, clique->comm, stream));
+	return worse(result, nccl.ncclGroupEnd());
+}
+
+/* What is only moved goes as bytes, so it may be of a type that NCCL lacks. */
+static ncclResult_t launch(const struct rota_device_clique *clique,
+			   const struct rota_collective *call, CUstream stream)
+{
+	const ncclDataType_t type = types[call->dtype].type;
+	const ncclRedOp_t reduction = reductions[call->reduction];
+
+	switch (call->kind) {
+	case ROTA_ALL_REDUCE:
+		return nccl.ncclAllReduce(call->in, call->out, call->count, type, reduction,
+					  clique->comm, stream);
+	case ROTA_REDUCE:
+		return nccl.ncclReduce(call->in, call->out, call->count, type, reduction,
+				       (int)call->root, clique->comm, stream);
+	case ROTA_REDUCE_SCATTER:
+		return nccl.ncclReduceScatter(call->in, call->out, call->count, type, reduction,
+					      clique->comm, stream);
+	case ROTA_BROADCAST:
+		return nccl.ncclBroadcast(call->in, call->out, block_bytes(call), ncclUint8,
+					  (int)call->root, clique->comm, stream);
+	case ROTA_ALL_GATHER:
+		return nccl.ncclAllGather(call->in, call->out, block_bytes(call), ncclUint8,
+					  clique->comm, stream);
+	case ROTA_ALL_TO_ALL:
+		return all_to_all(clique, call, stream);
+	case ROTA_PERMUTE:
+		return permute(clique, call, stream);
+	default:
+		return ncclInvalidArgument;
+	}
+}
+
+int rota_cuda_collective(struct rota_device *device, struct rota_device_clique *clique,
+			 const struct rota_collective *call, struct rota_error *err)
 {
 	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
 
 	if (gpu->lost.code)
 		return rota_fail_as(err, &gpu->lost);
-	if (!in->size_bytes)
+	if (!call->count)
 		return ROTA_OK;
-
-	const ncclResult_t result = nccl.ncclAllReduce(
-		in->data, out->data, rota_spec_count(&in->spec), types[in->spec.dtype].type,
-		reductions[reduction], clique->comm, gpu->stream);
-
-	/* Until this is finished the kernel is not on the stream, and later work would overtake it.
+	/* Until it is finished the kernel is not on the stream, and later work would overtake it.
 	 */
-	return finish(clique, result, "cannot launch an all-reduce", err);
+	return finish(clique, launch(clique, call, gpu->stream), "cannot launch a collective", err);
 }

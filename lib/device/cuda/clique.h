@@ -19,8 +19,7 @@ int rota_cuda_clique_check(struct rota_device *device, struct rota_device_clique
 			   struct rota_error *err);
 void rota_cuda_clique_close(struct rota_device *device, struct rota_device_clique *clique);
 bool rota_cuda_can_reduce(enum rota_dtype dtype);
-int rota_cuda_all_reduce(struct rota_device *device, struct rota_device_clique *clique,
-			 const struct rota_tensor *in, struct rota_tensor *out,
-			 enum rota_reduction reduction, struct rota_error *err);
+int rota_cuda_collective(struct rota_device *device, struct rota_device_clique *clique,
+			 const struct rota_collective *call, struct rota_error *err);
 
 #endif

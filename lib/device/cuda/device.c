@@ -247,5 +247,5 @@ const struct rota_device_ops rota_cuda_ops = {
 	.clique_check = rota_cuda_clique_check,
 	.clique_close = rota_cuda_clique_close,
 	.can_reduce = rota_cuda_can_reduce,
-	.all_reduce = rota_cuda_all_reduce,
+	.collective = rota_cuda_collective,
 };

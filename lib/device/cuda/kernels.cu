@@ -240,3 +240,21 @@ ROTA_FLOAT_TYPES(NORM_KERNEL)
 	}
 MAT_MUL_KERNEL(int32)
 MAT_MUL_KERNEL(int64)
+
+/* ToBlocks and FromBlocks. */
+
+#define BLOCKS_KERNEL(T, ...)                                                                 \
+	KERNEL(rota_blocks_##T)                                                               \
+	{                                                                                     \
+		const rota_##T##_element *input = (const rota_##T##_element *)args.inputs[0]; \
+		size_t columns = args.count / args.width / args.depth;                        \
+                                                                                              \
+		FOR_EACH_OUTPUT(i)                                                            \
+		{                                                                             \
+			size_t run = i / args.width;                                          \
+			size_t from = run % args.depth * columns + run / args.depth;          \
+                                                                                              \
+			OUTPUT(T, i) = input[from * args.width + i % args.width];             \
+		}                                                                             \
+	}
+ROTA_ELEMENT_TYPES(BLOCKS_KERNEL)

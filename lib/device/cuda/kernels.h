@@ -20,6 +20,7 @@ enum rota_cuda_family {
 	ROTA_CUDA_CAST, /* by the type that it makes */
 	ROTA_CUDA_NORM,
 	ROTA_CUDA_MAT_MUL,
+	ROTA_CUDA_BLOCKS,
 	ROTA_CUDA_FAMILY_END,
 };
 
@@ -28,6 +29,7 @@ enum rota_cuda_family {
 	ROTA_NUMBER_TYPES(ROTA_CUDA_UNARY_OF)   \
 	ROTA_ELEMENT_TYPES(ROTA_CUDA_BINARY_OF) \
 	ROTA_ELEMENT_TYPES(ROTA_CUDA_CAST_OF)   \
+	ROTA_ELEMENT_TYPES(ROTA_CUDA_BLOCKS_OF) \
 	ROTA_FLOAT_TYPES(ROTA_CUDA_NORM_OF)     \
 	ROTA_CUDA_MAT_MUL_OF(int32, ROTA_INT32) \
 	ROTA_CUDA_MAT_MUL_OF(int64, ROTA_INT64)
@@ -35,6 +37,8 @@ enum rota_cuda_family {
 #define ROTA_CUDA_BINARY_OF(T, dtype, ...) \
 	ROTA_CUDA_KERNEL(ROTA_CUDA_BINARY, dtype, rota_binary_##T)
 #define ROTA_CUDA_CAST_OF(T, dtype, ...) ROTA_CUDA_KERNEL(ROTA_CUDA_CAST, dtype, rota_cast_to_##T)
+#define ROTA_CUDA_BLOCKS_OF(T, dtype, ...) \
+	ROTA_CUDA_KERNEL(ROTA_CUDA_BLOCKS, dtype, rota_blocks_##T)
 #define ROTA_CUDA_NORM_OF(T, dtype, ...) ROTA_CUDA_KERNEL(ROTA_CUDA_NORM, dtype, rota_norm_##T)
 #define ROTA_CUDA_MAT_MUL_OF(T, dtype) ROTA_CUDA_KERNEL(ROTA_CUDA_MAT_MUL, dtype, rota_mat_mul_##T)
 
@@ -43,8 +47,8 @@ struct rota_cuda_arguments {
 	const void *inputs[ROTA_OP_MAX_INPUTS];
 	void *output;
 	size_t count; /* the output's elements */
-	size_t width; /* the size of its last axis */
-	size_t depth; /* MatMul's inner size */
+	size_t width; /* the size of its last axis, or of a run of ToBlocks or FromBlocks */
+	size_t depth; /* MatMul's inner size, or the rows of runs in the input */
 	enum rota_op op;
 	enum rota_dtype input_dtype;
 	struct rota_op_attributes attributes;

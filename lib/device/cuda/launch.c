@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "device/cuda/blas.h"
+#include "ops/collectives.h"
 
 enum {
 	MAX_BLOCKS = 1 << 14, /* several times what any GPU runs at once */
@@ -111,6 +112,12 @@ static int launch(const struct rota_kernel *kernel, const struct rota_tensor *co
 	if (node->family == ROTA_CUDA_MAT_MUL)
 		arguments.depth =
 			(size_t)rota_inner_dim(first, node->attributes->transpose_a ? 1 : 0);
+	if (node->family == ROTA_CUDA_BLOCKS) {
+		const struct rota_runs runs = rota_runs_of(node->op, node->attributes, first);
+
+		arguments.width = runs.length;
+		arguments.depth = runs.rows;
+	}
 	if (!node->function)
 		return rota_cuda_blas_multiply(node->gpu, &arguments, err);
 	return launch_kernel(node, &arguments, err);
@@ -139,6 +146,9 @@ static enum rota_cuda_family family_of(enum rota_op op)
 		return ROTA_CUDA_NORM;
 	case ROTA_OP_MAT_MUL:
 		return ROTA_CUDA_MAT_MUL;
+	case ROTA_OP_TO_BLOCKS:
+	case ROTA_OP_FROM_BLOCKS:
+		return ROTA_CUDA_BLOCKS;
 	default:
 		return ROTA_CUDA_FAMILY_END;
 	}

@@ -3,8 +3,9 @@
 
 static int refuse(struct rota_error *err)
 {
-	return rota_fail(err, ROTA_FAILED_PRECONDITION,
-			 "this build of rota cannot reduce across GPUs (configure it --with-nccl)");
+	return rota_fail(
+		err, ROTA_FAILED_PRECONDITION,
+		"this build of rota has no collectives across GPUs (configure it --with-nccl)");
 }
 
 int rota_cuda_cliques_set_defaults(struct rota_error *err)
@@ -47,10 +48,9 @@ bool rota_cuda_can_reduce(enum rota_dtype dtype)
 	return true;
 }
 
-int rota_cuda_all_reduce(struct rota_device *device, struct rota_device_clique *clique,
-			 const struct rota_tensor *in, struct rota_tensor *out,
-			 enum rota_reduction reduction, struct rota_error *err)
+int rota_cuda_collective(struct rota_device *device, struct rota_device_clique *clique,
+			 const struct rota_collective *call, struct rota_error *err)
 {
-	(void)device, (void)clique, (void)in, (void)out, (void)reduction;
+	(void)device, (void)clique, (void)call;
 	return refuse(err);
 }

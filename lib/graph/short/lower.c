@@ -106,7 +106,8 @@ static int add_control_input(struct making *making, uint32_t index)
 	struct rota_wire wire;
 	int rc;
 
-	if (!making->term->node.data_count && making->term->setting.region.block != ROTA_TERM_ROOT)
+	if (rota_term_is_constant(making->term) &&
+	    making->term->setting.region.block != ROTA_TERM_ROOT)
 		return rota_term_refuse(lowering->syntax, index,
 					"%s runs outside all blocks, so it cannot wait inside one",
 					rota_ops[making->node.op].name);
@@ -123,12 +124,50 @@ static int add_control_input(struct making *making, uint32_t index)
 static int make_shard(struct making *making)
 {
 	struct rota_graph *graph = making->lowering->graph;
+	const struct rota_syntax *syntax = making->lowering->syntax;
+	const struct rota_assignment *assignment = &graph->assignment;
 	struct rota_graph_weight weight = graph->weights.items[making->node.operand];
 
+	if (!weight.slice.shard_count)
+		return ROTA_OK;
 	weight.slice.shard = making->site.rank;
+	if (assignment->partitions) { /* every replica has all the shards */
+		const uint32_t at =
+			syntax->places.items[making->site.place].first_device + making->site.rank;
+		uint32_t flat_id;
+
+		syntax->loader->line = making->node.line;
+		if (rota_assignment_find(assignment, syntax->devices.items[at].index, &flat_id,
+					 making->lowering->err))
+			return ROTA_INVALID_ARGUMENT;
+		weight.slice.shard = flat_id % assignment->partitions;
+	}
 	making->node.operand = (uint32_t)graph->weights.count;
 	return rota_array_push(&graph->weights, weight) ? ROTA_OK
 							: rota_fail_memory(making->lowering->err);
+}
+
+/* With no data input, nothing else ties it to its region. */
+static int guard_barrier(struct making *making)
+{
+	struct rota_wire wire;
+	int rc = rota_lower_pivot(making->lowering, making->queued.need.term, making->site, &wire);
+
+	wire.output = ROTA_GRAPH_CONTROL;
+	return rc ? rc : add_input(making, rota_wire_edge(wire, making->node.line));
+}
+
+/* The copies are one instance. Where ranks matter, they are in the order of the shards. */
+static int join_copies(struct making *making)
+{
+	const uint32_t index = making->queued.need.term;
+	struct rota_graph_node *node = &making->node;
+
+	if (rota_op_heeds_ranks(node->op) && !rota_graph_node_states_ranks(node))
+		node->rank_plus_one = making->site.rank + 1;
+	return rota_lower_need(making->lowering,
+			       (struct rota_need){ .term = index, .role = ROTA_ROLE_INSTANCE },
+			       index, &node->operand);
 }
 
 static int make_op(struct making *making)
@@ -146,12 +185,12 @@ static int make_op(struct making *making)
 	     at = rota_term(lowering->syntax, at)->end)
 		if (is_control(rota_term(lowering->syntax, at)))
 			rc = add_control_input(making, at);
-	if (!rc && term->node.from_file && making->site.rank)
+	if (!rc && term->node.op == ROTA_OP_BARRIER && term->setting.region.block != ROTA_TERM_ROOT)
+		rc = guard_barrier(making);
+	if (!rc && term->node.from_file)
 		return make_shard(making);
-	if (!rc && term->node.op == ROTA_OP_ALL_REDUCE && term->node.operand == ROTA_GRAPH_NONE)
-		return rota_lower_need(
-			lowering, (struct rota_need){ .term = index, .role = ROTA_ROLE_INSTANCE },
-			index, &making->node.operand);
+	if (!rc && rota_op_is_collective(term->node.op) && term->node.operand == ROTA_GRAPH_NONE)
+		return join_copies(making);
 	return rc;
 }
 

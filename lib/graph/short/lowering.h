@@ -114,6 +114,10 @@ int rota_lower_enter(struct rota_lowering *lowering, uint32_t loop, struct rota_
 int rota_lower_guard(struct rota_lowering *lowering, struct rota_region region,
 		     struct rota_site site, struct rota_wire *wire);
 
+/* A node to wait for, which is dead whenever the region of the term @user does not run. */
+int rota_lower_pivot(struct rota_lowering *lowering, uint32_t user, struct rota_site site,
+		     struct rota_wire *out);
+
 /* An Enter into @loop, without its name. */
 int rota_lower_enter_node(struct rota_lowering *lowering, uint32_t loop,
 			  struct rota_graph_node *out);

@@ -11,7 +11,7 @@ struct rota_place rota_lower_place(const struct rota_lowering *lowering, uint32_
 	struct rota_place place = lowering->syntax->places.items[term->setting.place];
 	bool once = term->kind == ROTA_TERM_LITERAL || term->kind == ROTA_TERM_WHILE;
 
-	if (term->kind == ROTA_TERM_NODE && !term->node.data_count)
+	if (rota_term_is_constant(term))
 		once = !term->node.from_file ||
 		       !lowering->graph->weights.items[term->node.operand].slice.shard_count;
 	if (once || !place.replicated)

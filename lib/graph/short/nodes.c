@@ -145,7 +145,9 @@ static int read_shard(struct rota_syntax *syntax, const struct rota_item *item,
 		return rota_loader_refuse(loader, item->line,
 					  "shard: expected the number of an axis, found '%.100s'",
 					  text);
-	slice->shard_count = place->device_count;
+	slice->shard_count = loader->graph->assignment.partitions
+				     ? loader->graph->assignment.partitions
+				     : place->device_count;
 	return ROTA_OK;
 }
 
@@ -221,8 +223,8 @@ static int settle(struct rota_syntax *syntax, uint32_t index, const struct rota_
 	struct rota_loader *loader = syntax->loader;
 	struct rota_draft *draft = &loader->draft;
 	struct rota_term *term = rota_term(syntax, index);
-	bool needs_instance = rota_ops[draft->node.op].attributes & ROTA_ATTRIBUTE_COLLECTIVE &&
-			      draft->node.operand == ROTA_GRAPH_NONE;
+	bool needs_instance =
+		rota_op_is_collective(draft->node.op) && draft->node.operand == ROTA_GRAPH_NONE;
 	int rc;
 
 	if (needs_instance && !syntax->places.items[term->setting.place].replicated)
@@ -284,6 +286,6 @@ int rota_read_node(struct rota_syntax *syntax, uint32_t index, bool named)
 	if (term->node.op == ROTA_OP_CONFIGURE && !own[DEVICE] && !own[DEVICES])
 		term->setting.place = ROTA_PLACE_OPEN;
 	term->required =
-		named || term->node.op == ROTA_OP_EMIT || term->node.op == ROTA_OP_ALL_REDUCE;
+		named || term->node.op == ROTA_OP_EMIT || rota_op_is_collective(term->node.op);
 	return op ? read_inputs(syntax, op, term->setting) : ROTA_OK;
 }

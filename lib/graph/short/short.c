@@ -46,6 +46,9 @@ static int read_syntax(struct rota_syntax *syntax, const struct rota_item *const
 {
 	int rc = read_workers(syntax, fields[ROTA_TOP_WORKERS], workers);
 
+	if (!rc)
+		rc = rota_loader_assignment(syntax->loader, fields[ROTA_TOP_ASSIGNMENT],
+					    syntax->workers);
 	if (!rc && rota_item_present(fields[ROTA_TOP_WEIGHTS]))
 		rc = rota_loader_text(syntax->loader, fields[ROTA_TOP_WEIGHTS], "weights",
 				      &syntax->weights);

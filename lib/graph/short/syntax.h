@@ -127,6 +127,13 @@ static inline const char *rota_term_label(const struct rota_syntax *syntax, uint
 	return rota_syntax_text(syntax, rota_term(syntax, index)->label);
 }
 
+/* Whether @term is a node that is the same wherever it is, and so stays outside all blocks. */
+static inline bool rota_term_is_constant(const struct rota_term *term)
+{
+	return term->kind == ROTA_TERM_NODE && !term->node.data_count &&
+	       term->node.op != ROTA_OP_BARRIER;
+}
+
 static inline bool rota_term_holds(const struct rota_syntax *syntax, uint32_t outer, uint32_t inner)
 {
 	return outer <= inner && inner < rota_term(syntax, outer)->end;

@@ -247,8 +247,7 @@ static int find_copy(struct rota_lowering *lowering, uint32_t index, const struc
 				       (size_t)(stpcpy(members, request->members) - members));
 	if (need.members == ROTA_INTERN_NONE)
 		return rota_fail_memory(lowering->err);
-	if (term->kind == ROTA_TERM_LITERAL ||
-	    (term->kind == ROTA_TERM_NODE && !term->node.data_count))
+	if (term->kind == ROTA_TERM_LITERAL || rota_term_is_constant(term))
 		*out = (struct rota_wire){ .constant = true };
 	else
 		*out = (struct rota_wire){ .loop = term->setting.loop,
@@ -323,4 +322,35 @@ int rota_lower_value(struct rota_lowering *lowering, uint32_t index, uint32_t me
 					 ROTA_GRAPH_NONE };
 
 	return find_value(lowering, index, request, out);
+}
+
+/* A Switch's control edges are always live, so this ends with an Identity. */
+int rota_lower_pivot(struct rota_lowering *lowering, uint32_t user, struct rota_site site,
+		     struct rota_wire *out)
+{
+	const struct rota_term *term = rota_term(lowering->syntax, user);
+	const struct rota_region region = term->setting.region;
+	const struct rota_graph_node node = {
+		.line = term->line,
+		.op = ROTA_OP_IDENTITY,
+		.input_count = 1,
+		.data_count = 1,
+	};
+	const size_t assumption_count = lowering->assumptions.count;
+	int rc;
+
+	*out = (struct rota_wire){ 0 };
+	if (rota_term(lowering->syntax, region.block)->kind == ROTA_TERM_WHILE) {
+		rc = rota_lower_value(lowering, region.block + 1, 0, user, site, out);
+		lowering->assumptions.count = assumption_count; /* only its deadness counts */
+	} else {
+		rc = find_predicate(lowering, region.block, site, out);
+	}
+	if (!rc)
+		rc = rota_lower_guard(lowering, region, site, out);
+	return rc ? rc
+		  : pass_through(
+			    lowering,
+			    (struct wire_key){ .cause = user, .cause_output = ROTA_GRAPH_CONTROL },
+			    user, "/Identity", node, site, (struct rota_graph_edge){ 0 }, out);
 }

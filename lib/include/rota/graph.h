@@ -42,6 +42,14 @@ ROTA_API int rota_graph_add_node(struct rota_graph *graph, const struct rota_nod
 ROTA_API int rota_graph_add_output(struct rota_graph *graph, const char *name, const char *source,
 				   struct rota_error *err);
 
+/**
+ * Arrange the devices as @replicas of @partitions, for collectives that state 'over'. @devices has
+ * their numbers, a row for each replica. If it is NULL, each is partition * replicas + replica.
+ */
+ROTA_API int rota_graph_assign_devices(struct rota_graph *graph, unsigned replicas,
+				       unsigned partitions, const uint32_t *devices,
+				       struct rota_error *err);
+
 #ifdef __cplusplus
 }
 #endif

@@ -26,7 +26,7 @@
 #include "base/compiler.h"
 
 enum {
-	DOUBLE_MAX_GPUS = 8,
+	DOUBLE_MAX_GPUS = 16,
 };
 
 #define DOUBLE_TRY(call)                  \

@@ -1,20 +1,16 @@
-/* AllReduce nodes on GPUs: a member's side of the sequencer's protocol. */
+/* Collective nodes on GPUs: a member's side of the sequencer's protocol. */
 #include "executor/device_queue.h"
+#include "executor/member.h"
 #include "executor/spread.h"
 
-static enum rota_reduction reduction_of(const struct rota_program *program, uint32_t node)
-{
-	return rota_program_detail(program, node)->attributes.reduction;
-}
-
-int rota_step_reduce_on_device(struct rota_step *step, struct rota_firing firing,
-			       struct rota_value *value, struct rota_error *err)
+int rota_step_vote(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
+		   bool dead, struct rota_error *err)
 {
 	struct rota_device_queue *queue = step->executor->device_queue;
 	const struct rota_plan_node *node = &step->program->nodes[firing.node];
 	/* Now, because a member that has voted must be able to launch. */
 	struct rota_value *output =
-		value ? rota_output_for(step, node, &value, 1, &value->tensor.spec, err) : NULL;
+		value ? rota_member_output(step, firing.node, value, err) : NULL;
 	struct rota_device_wait *wait =
 		output || !value ? rota_device_wait_new(queue, ROTA_WAIT_VERDICT, step, err) : NULL;
 
@@ -33,12 +29,11 @@ int rota_step_reduce_on_device(struct rota_step *step, struct rota_firing firing
 	wait->vote = step->envelope;
 	wait->vote.target = node->collective.instance;
 	wait->vote.tag = firing.iteration->tag;
-	wait->vote.flags =
-		rota_collective_flags(ROTA_ALL_REDUCE, reduction_of(step->program, firing.node));
-	if (value)
-		vote.spec = value->tensor.spec;
-	else
+	wait->vote.flags = rota_member_flags(step->program, firing.node);
+	if (dead)
 		wait->vote.flags |= ROTA_FLAG_DEAD;
+	else
+		vote.spec = *rota_member_spec(value, false);
 	rota_sequencer_vote(&queue->sequencer, wait->vote, &vote);
 	return ROTA_OK;
 }
@@ -51,21 +46,41 @@ static int give_up(const struct rota_device_wait *wait)
 	return ROTA_OK;
 }
 
+static struct rota_collective call_of(const struct rota_device_wait *wait)
+{
+	const struct rota_program *program = wait->program;
+	const struct rota_plan_node *node = &program->nodes[wait->firing.node];
+	const struct rota_plan_instance *instance = rota_plan_instance(program->plan, node);
+	const struct rota_tensor *input = &wait->input->tensor;
+	const size_t block_bytes =
+		rota_member_block_bytes(node, &program->cliques[instance->clique], wait->input);
+
+	return (struct rota_collective){
+		.kind = rota_op_kind(node->op),
+		.in = input->data,
+		.out = wait->output->tensor.data,
+		.count = block_bytes / rota_dtype_sizes[input->spec.dtype],
+		.dtype = input->spec.dtype,
+		.reduction = rota_program_detail(program, wait->firing.node)->attributes.reduction,
+		.root = instance->root,
+		.destinations = rota_plan_items(program->plan, instance->destinations),
+	};
+}
+
 /* Whether or not its step has ended, since the other members launch too. */
 static int launch(struct rota_device_queue *queue, const struct rota_device_wait *wait,
 		  struct rota_error *err)
 {
-	const uint32_t node = wait->firing.node;
-	struct rota_device_clique *clique = rota_program_clique(wait->program, node)->on_device;
+	struct rota_device_clique *clique =
+		rota_program_clique(wait->program, wait->firing.node)->on_device;
 
 	if (!clique || wait->is_void)
 		return give_up(wait);
 	/* The call may wait for members that have not been woken. */
 	rota_outbox_flush(&queue->executor->endpoint->outbox);
 
-	int rc = queue->device->ops->all_reduce(queue->device, clique, &wait->input->tensor,
-						&wait->output->tensor,
-						reduction_of(wait->program, node), err);
+	const struct rota_collective call = call_of(wait);
+	int rc = queue->device->ops->collective(queue->device, clique, &call, err);
 
 	if (!rc)
 		return rota_device_queue_note_collective(queue, wait, err);
@@ -94,9 +109,9 @@ int rota_device_queue_hear(struct rota_device_queue *queue, uint32_t seat,
 	const bool go = !envelope.flags;
 
 	if (seat != queue->sequencer.seat || !wait || wait->kind != ROTA_WAIT_VERDICT ||
-	    (go && !wait->input))
+	    (go && wait->vote.flags & ROTA_FLAG_DEAD))
 		return rota_fail(err, ROTA_INTERNAL, "a verdict does not fit any vote");
-	if (go)
+	if (go && wait->input) /* for a Barrier, the verdict is all there is to it */
 		rc = launch(queue, wait, &failure);
 	rota_device_wait_end(queue, wait, rc ? &failure : NULL);
 	return ROTA_OK;
