@@ -29,6 +29,7 @@ static const struct example examples[] = {
 	{ BENCH "broadcast -r 2 2>&1", 2, { "-r is 2, but there are 2 ranks" } },
 	{ BENCH "chain -n 5 2>&1", 2, { "'chain' is no collective" } },
 	{ BENCH "collectives --bytes 1028 --no-peers", 0, { "\nbarrier ", "\npermute " } },
+	{ BENCH "resume", 0, { "\nresume ", "serving again in 50 ms" } },
 	{ BENCH "mesage 2>&1", 2, { "unknown benchmark 'mesage'; did you mean 'message'?" } },
 	{ BENCH "--bytes 6 2>&1", 2, { "a multiple of 4, not '6'" } },
 	{ BENCH "--bytes 268435460 2>&1", 2, { "from 1 to 268435456" } },

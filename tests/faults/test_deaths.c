@@ -79,7 +79,7 @@ struct run {
 	int output;
 };
 
-static struct run start_run(void)
+static struct run start_run(const char *stuck_limit)
 {
 	struct run run = { .output = memfd_create("output", 0) };
 
@@ -91,8 +91,8 @@ static struct run start_run(void)
 		dup2(run.output, STDERR_FILENO);
 		execl("/bin/sh", "sh", "-c",
 		      "exec \"$ROTA_PROGRAM\" run \"$ROTA_SOURCE/docs/examples/halves.yaml\" "
-		      "--input 'x=[[1, 2]]' --repeat 1000000000000",
-		      NULL);
+		      "--input 'x=[[1, 2]]' --repeat 1000000000000 --stuck-limit $0",
+		      stuck_limit, NULL);
 		_exit(127);
 	}
 	await((run.keeper = find_child(run.owner, "rota keeper")));
@@ -123,7 +123,7 @@ static const char *finish_run(const struct run *run, int expected_status)
 
 START_TEST(a_dead_worker_ends_rota_run_with_its_device_and_signal)
 {
-	struct run run = start_run();
+	struct run run = start_run("60");
 
 	await_workers(&run);
 	require(kill(run.workers[_i], _i ? SIGTERM : SIGKILL) == 0);
@@ -134,9 +134,20 @@ START_TEST(a_dead_worker_ends_rota_run_with_its_device_and_signal)
 }
 END_TEST
 
+START_TEST(a_stopped_worker_ends_rota_run_at_the_limit)
+{
+	struct run run = start_run("1");
+
+	await_workers(&run);
+	require(kill(run.workers[1], SIGSTOP) == 0);
+	ck_assert_ptr_nonnull(strstr(finish_run(&run, W_EXITCODE(1, 0)),
+				     "rota run: UNAVAILABLE: worker CPU:1 was stopped for 1 s"));
+}
+END_TEST
+
 START_TEST(a_dead_supervisor_ends_rota_run_and_its_workers)
 {
-	struct run run = start_run();
+	struct run run = start_run("60");
 
 	await_workers(&run);
 	require(kill(run.supervisor, SIGKILL) == 0);
@@ -149,7 +160,7 @@ END_TEST
 START_TEST(ctrl_c_or_a_dead_owner_leaves_no_process)
 {
 	const int signal = _i & 1 ? SIGKILL : SIGINT;
-	struct run run = start_run();
+	struct run run = start_run("60");
 
 	if (_i & 2)
 		await_workers(&run);
@@ -187,6 +198,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, a_dead_supervisor_fails_requests_and_ends_the_job, 0, 2);
 	tcase_add_test(tests, fault_18_killing_every_process_leaves_nothing_behind);
 	tcase_add_loop_test(tests, a_dead_worker_ends_rota_run_with_its_device_and_signal, 0, 2);
+	tcase_add_test(tests, a_stopped_worker_ends_rota_run_at_the_limit);
 	tcase_add_test(tests, a_dead_supervisor_ends_rota_run_and_its_workers);
 	tcase_add_loop_test(tests, ctrl_c_or_a_dead_owner_leaves_no_process, 0, 4);
 	tcase_add_test(tests, a_job_ends_with_its_owner_even_if_that_has_forked);

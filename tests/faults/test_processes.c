@@ -111,6 +111,7 @@ __attribute__((constructor)) static void play_role(int argc, char **argv)
 
 	if (is_worker && script->has_helpers)
 		start_helpers();
+	signal(SIGUSR1, _exit); /* with its number as the status */
 	role = is_worker ? WORKER : SUPERVISOR;
 	_exit((role == WORKER ? rota_worker_main : rota_supervisor_main)(argc - 1, argv + 1));
 }
@@ -160,6 +161,20 @@ START_TEST(fault_9_a_killed_workers_helpers_go_too_and_no_others)
 	require(find_child(survivor, "worker") && count_live_helpers() == HELPERS_PER_WORKER);
 	finish_job(&job);
 	require(count_live_helpers() == 0);
+}
+END_TEST
+
+START_TEST(a_worker_that_exits_is_named_with_its_status)
+{
+	struct test_job job =
+		start_job_with(TEXTS(relay_text(2)), OPTIONS(.max_restarts = ROTA_NO_RESTARTS));
+
+	require(kill(worker_pid(&job, 0), SIGUSR1) == 0);
+	await(rota_model_check_ready(job.model, &err));
+	assert_fails(rota_model_wait_ready(job.model, 0, &err), ROTA_UNAVAILABLE,
+		     "worker CPU:0 exited with status ");
+	ck_assert_int_eq(strtol(strrchr(err.message, ' '), NULL, 10), SIGUSR1);
+	finish_job(&job);
 }
 END_TEST
 
@@ -281,6 +296,7 @@ Suite *test_suite(void)
 	Suite *suite = suite_with_case("processes", &tests);
 
 	tcase_add_checked_fixture(tests, write_script, NULL);
+	tcase_add_test(tests, a_worker_that_exits_is_named_with_its_status);
 	tcase_add_test(tests, fault_9_a_killed_workers_helpers_go_too_and_no_others);
 	tcase_add_loop_test(tests, fault_9_helpers_go_with_the_supervisor_its_group_or_the_keeper,
 			    0, 4);

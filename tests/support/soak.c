@@ -17,8 +17,6 @@ enum {
 	CLIENTS = 3, /* the first is stopped, but never killed */
 	LONGEST_PAUSE_US = 20000,
 	FAULTS_PER_CHECK = 10,
-	/* Heaps keep their largest size, and the load may reach that late. */
-	SLACK_KIB = 16 << 10,
 };
 
 enum fault {
@@ -203,8 +201,12 @@ static void assert_no_growth(const struct footprint *early, const struct footpri
 #ifdef __SANITIZE_ADDRESS__ /* it holds on to what is freed, and finds leaks by itself */
 	(void)early, (void)late;
 #else
+	/* Heaps keep their largest size, which the load may reach late. A GPU's double has one too.
+	 */
+	static const long slack_kib[] = { 256, 16 << 10, 2 << 10 };
+
 	for (size_t i = 0; i < ROTA_COUNT(late->private_kib); i++)
-		ck_assert_int_le(late->private_kib[i], early->private_kib[i] + SLACK_KIB);
+		ck_assert_int_le(late->private_kib[i], early->private_kib[i] + slack_kib[i]);
 #endif
 }
 

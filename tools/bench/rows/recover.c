@@ -228,8 +228,8 @@ static const struct bench_target resumed_promptly = {
 
 const struct bench bench_recover_rows[] = {
 	ROW("recover", serve_told, 0, 100, &told_promptly),
-	ROW("recover", serve_told_with_ballast, GIB, 7, &told_promptly),
+	ROW("recover_gib", serve_told_with_ballast, GIB, 7, &told_promptly),
 	ROW("resume", serve_resumed, 0, 100, &resumed_promptly),
-	ROW("resume", serve_resumed_with_ballast, GIB, 7, &resumed_promptly),
+	ROW("resume_gib", serve_resumed_with_ballast, GIB, 7, &resumed_promptly),
 	{ 0 },
 };
