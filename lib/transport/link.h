@@ -8,7 +8,8 @@
  * it, and sends it back: one move for each line and message, instead of two.
  *
  * A member's memory is one segment: a page for each seat, then its arena. Of two members, the
- * newer has their link, in the page of the other's seat, so no link is ever used twice.
+ * newer has their link, in the page of the other's seat, so no link is ever used twice. A
+ * worker that replaces another is newer than all who knew that one.
  */
 #ifndef ROTA_TRANSPORT_LINK_H
 #define ROTA_TRANSPORT_LINK_H
