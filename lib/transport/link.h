@@ -41,6 +41,7 @@ struct rota_outbox {
 
 struct rota_link {
 	struct rota_ring_reader in;
+	size_t last_message_bytes; /* of the slot that it last read */
 	struct rota_ring_writer out;
 	struct rota_store *store;
 	struct rota_outbox *outbox;
@@ -213,8 +214,11 @@ static inline void rota_outbox_flush(struct rota_outbox *outbox)
 	outbox->first = NULL;
 }
 
+/* The next message is likely as long as the last, so its other lines are fetched with its first. */
 static ROTA_ALWAYS_INLINE const struct rota_message *rota_link_peek(struct rota_link *link)
 {
+	for (size_t at = ROTA_LINE_BYTES; at < link->last_message_bytes; at += ROTA_LINE_BYTES)
+		__builtin_prefetch(link->in.next + at);
 	return rota_ring_peek(&link->in);
 }
 
@@ -237,6 +241,9 @@ rota_link_take(struct rota_link *link, const struct rota_message *message, struc
 	value->tensor.spec.dtype = (enum rota_dtype)message->dtype;
 	value->tensor.spec.rank = rank;
 	rota_copy_small(value->tensor.spec.dims, message->body, rank * sizeof(int64_t));
+	link->last_message_bytes =
+		offsetof(struct rota_message, body) + rank * sizeof(int64_t) +
+		(carriage > ROTA_INLINE_BYTES ? sizeof(struct rota_reference) : carriage);
 	if (carriage > ROTA_INLINE_BYTES || rota_unlikely(!value->envelope.kind))
 		return rota_link_take_reference(link, value, message, carriage, err);
 	value->tensor.size_bytes = carriage;
