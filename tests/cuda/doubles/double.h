@@ -9,6 +9,7 @@
  *   ROTA_DOUBLE_FAULTY_GPU  kernels launched on the GPU of this index fault
  *   ROTA_DOUBLE_STUCK_GPU   those on this one never return
  *   ROTA_DOUBLE_ABORT_HANGS if 1, ncclCommAbort() never returns
+ *   ROTA_DOUBLE_FAILING_ID  which of a process's calls of ncclGetUniqueId() fails, from 1
  *   ROTA_DOUBLE_MEMORY_MIB  how much a process may allocate; 1,024 if unset
  *   ROTA_DOUBLE_QUEUE_DEPTH how much work a stream may hold; any amount if unset
  *   ROTA_DOUBLE_STALL_MS    a collective that waits this long for a rank fails; 20,000 if unset

@@ -164,6 +164,11 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError)
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId)
 {
+	static int id_count;
+
+	if (++id_count == double_setting("ROTA_DOUBLE_FAILING_ID", 0))
+		return double_nccl_refuse(ncclSystemError, "this id was set to fail");
+
 	int fd = memfd_create("nccl-double", MFD_CLOEXEC);
 
 	double_insist(getenv("NCCL_SOCKET_IFNAME"), "NCCL would listen on a public interface");
