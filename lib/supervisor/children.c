@@ -18,7 +18,9 @@
 enum {
 	/* Of /proc/PID/stat, as proc(5) numbers them. */
 	STATE_FIELD = 3,
+	FLAGS_FIELD = 9,
 	EXIT_CODE_FIELD = 52,
+	EXITING_FLAG = 0x4,
 	STAT_BYTES = 2048,
 	REAP_PAUSE_US = 200,
 };
@@ -106,6 +108,9 @@ int rota_child_peek_status(const struct rota_child *child)
 {
 	char text[STAT_BYTES];
 
+	/* Until then the field may hold a signal that has stopped it. */
+	if (!(strtoul(read_stat(child->pid, FLAGS_FIELD, text), NULL, 10) & EXITING_FLAG))
+		return 0;
 	return (int)strtol(read_stat(child->pid, EXIT_CODE_FIELD, text), NULL, 10);
 }
 

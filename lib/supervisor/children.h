@@ -37,7 +37,7 @@ void rota_child_forget(struct rota_child *child);
 
 bool rota_child_is_stopped(const struct rota_child *child);
 
-/* The wait status of one that is exiting, long before it can be reaped. 0 if that is not known. */
+/* Its wait status, long before it can be reaped. 0 if it is not exiting, or that is not known. */
 int rota_child_peek_status(const struct rota_child *child);
 
 /* Sets @out to, say, "worker CPU:1 was killed by signal 9 (SIGKILL)". */

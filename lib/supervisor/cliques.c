@@ -97,12 +97,28 @@ static void name_clique(const struct rota_board *board, unsigned number, struct 
 	rota_error_prefix(cause, "the clique ");
 }
 
+/* A member can meet the effects of a death before the supervisor has heard of it. */
+static void note_broken(struct rota_supervisor *supervisor, uint32_t reporter,
+			struct rota_packet *packet)
+{
+	struct rota_formation *formation = &supervisor->recovery.formations[packet->seat];
+	const struct rota_board *board = supervisor->board;
+
+	for (uint32_t seat = 0; formation->incarnation && seat < board->device_count; seat++)
+		if (rota_device_set_has(&formation->needs, seat))
+			rota_worker_check_alive(supervisor->recovery.posts[seat].worker);
+	if (!formation->incarnation)
+		return;
+	rota_error_prefix(&packet->error, "%s: ", rota_seat_text(board, reporter).text);
+	name_clique(board, packet->seat, &packet->error);
+	formation->incarnation = 0;
+	rota_outage_begin(supervisor, &formation->outage, &packet->error, "formed again");
+}
+
 void rota_cliques_hear(struct rota_supervisor *supervisor, uint32_t seat,
 		       struct rota_packet *packet)
 {
-	const struct rota_board *board = supervisor->board;
-
-	if (packet->seat >= board->clique_count)
+	if (packet->seat >= supervisor->board->clique_count)
 		return;
 
 	struct rota_formation *formation = &supervisor->recovery.formations[packet->seat];
@@ -116,10 +132,7 @@ void rota_cliques_hear(struct rota_supervisor *supervisor, uint32_t seat,
 		if (rota_formation_is_ready(formation))
 			formation->outage.ended_ns = rota_now_ns();
 	} else if (packet->kind == ROTA_PACKET_CLIQUE_BROKEN) {
-		rota_error_prefix(&packet->error, "%s: ", rota_seat_text(board, seat).text);
-		name_clique(board, packet->seat, &packet->error);
-		formation->incarnation = 0;
-		rota_outage_begin(supervisor, &formation->outage, &packet->error, "formed again");
+		note_broken(supervisor, seat, packet);
 	}
 	rota_recovery_review(supervisor);
 }

@@ -98,6 +98,7 @@ static void prepare_seat(struct rota_member *member)
 	supervisor->seated[member->seat] = member;
 	for (size_t i = 0; i < ROTA_COUNT(seat->cancelled); i++)
 		atomic_store_explicit(&seat->cancelled[i], 0, memory_order_relaxed);
+	memset(&seat->usage, 0, sizeof(seat->usage));
 	rota_doorbell_disarm(&seat->bell);
 	atomic_store(&seat->has_left, false);
 	atomic_store(&seat->pid, member->pid);

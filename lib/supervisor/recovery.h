@@ -94,6 +94,9 @@ void rota_worker_note_ready(struct rota_worker *worker);
 /* Fails its graphs now, kills it if need be, and has it replaced. The first cause stands. */
 void rota_worker_lose(struct rota_worker *worker, const struct rota_error *cause);
 
+/* Loses it if it is seen to be exiting. */
+void rota_worker_check_alive(struct rota_worker *worker);
+
 /* Accounts for the children that have exited. */
 void rota_workers_reap(struct rota_supervisor *supervisor);
 

@@ -65,18 +65,19 @@ static void look_at_start(const struct look *look)
 		condemn(look, start_limit_ns, "was starting", "", 0);
 }
 
+/* While an abort is under way, the device may be waiting for it. */
 static void look_at_device(const struct look *look)
 {
 	const struct rota_pulse *pulse = look->pulse;
+	const uint64_t abort = rota_pulse_get(pulse, awaited_abort);
+	const uint64_t mark = abort ? 0 : rota_pulse_get(pulse, awaited_mark);
 	const int64_t long_limit_ns = LIMITS_FOR_WAITING * look->limit_ns;
 	const int64_t limit_ns =
 		rota_pulse_get(pulse, device_in_collective) ? long_limit_ns : look->limit_ns;
 
-	if (is_silent(look, &look->worker->abort, rota_pulse_get(pulse, awaited_abort),
-		      long_limit_ns))
+	if (is_silent(look, &look->worker->abort, abort, long_limit_ns))
 		condemn(look, long_limit_ns, "was aborting a clique", "", 0);
-	else if (is_silent(look, &look->worker->device, rota_pulse_get(pulse, awaited_mark),
-			   limit_ns))
+	else if (is_silent(look, &look->worker->device, mark, limit_ns))
 		condemn(look, limit_ns, "had its GPU stuck", " at ",
 			rota_pulse_get(pulse, device_position));
 }

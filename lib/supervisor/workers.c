@@ -162,6 +162,14 @@ static void lose_with_status(struct rota_worker *worker, int status)
 	rota_worker_lose(worker, &death);
 }
 
+void rota_worker_check_alive(struct rota_worker *worker)
+{
+	const int status = worker->is_lost ? 0 : rota_child_peek_status(&worker->child);
+
+	if (status)
+		lose_with_status(worker, status);
+}
+
 /* A GPU's memory is free for a successor only once the process has gone. */
 static bool has_left_its_seat(const struct rota_worker *worker)
 {
@@ -205,12 +213,7 @@ static void end_vigil(struct rota_task *task)
 	rota_member_read(worker->member); /* it may have said why */
 	worker->has_vigil = false;
 	worker->is_dying = worker->vigil_result == EOWNERDEAD;
-
-	const int status =
-		worker->is_dying && !worker->is_lost ? rota_child_peek_status(&worker->child) : 0;
-
-	if (status)
-		lose_with_status(worker, status);
+	rota_worker_check_alive(worker);
 	move_on(worker);
 }
 
