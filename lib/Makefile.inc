@@ -13,6 +13,7 @@ pkginclude_HEADERS = \
 	lib/include/rota/client.h \
 	lib/include/rota/collective.h \
 	lib/include/rota/graph.h \
+	lib/include/rota/interrupt.h \
 	lib/include/rota/job.h \
 	lib/include/rota/rank.h \
 	lib/include/rota/rendezvous.h \

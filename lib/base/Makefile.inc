@@ -5,6 +5,7 @@ libcore_la_SOURCES += \
 	lib/base/compiler.h \
 	lib/base/error.c lib/base/error.h \
 	lib/base/intern.c lib/base/intern.h \
+	lib/base/interrupt.c lib/base/interrupt.h \
 	lib/base/list.h \
 	lib/base/nearest.c lib/base/nearest.h \
 	lib/base/spec.c lib/base/spec.h

@@ -2,4 +2,6 @@ libcore_la_SOURCES += \
 	lib/client/client.c lib/client/client.h \
 	lib/client/readiness.c \
 	lib/client/request.c \
-	lib/client/results.c
+	lib/client/results.c \
+	lib/client/sharing.c \
+	lib/client/watching.c

@@ -60,6 +60,10 @@ int rota_client_open(const char *job, struct rota_client **out, struct rota_erro
 	if (!client)
 		return rota_fail_memory(err);
 	client->links_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	rota_guard_init(&client->guard);
+	rota_list_init(&client->awaited);
+	rota_list_init(&client->ready);
+	client->awaited_until_ns = ROTA_NEVER;
 
 	int rc = rota_control_connect(job, &config.socket, err);
 

@@ -4,6 +4,7 @@
 
 #include <rota/client.h>
 
+#include "base/list.h"
 #include "transport/endpoint.h"
 
 struct rota_model {
@@ -41,6 +42,9 @@ struct rota_request {
 	size_t emitted_bytes;
 	bool owes_credit;
 	bool stopped_early; /* on some worker */
+	bool watched;
+	struct rota_list watch_place; /* in one of the client's lists, while it is watched */
+	void *watch_tag;
 	struct rota_request *next_spare;
 	struct rota_error error;
 };
@@ -54,7 +58,11 @@ struct rota_client {
 	unsigned most_outputs;
 	int64_t looked_ns; /* when polling last asked the kernel for news */
 	pthread_mutex_t
-		links_lock; /* held to change a model's links, or use them from any thread */
+		links_lock;	  /* held to change a model's links, or use them from any thread */
+	struct rota_list awaited; /* watched requests that are not ready */
+	struct rota_list ready;	  /* and those that are */
+	int64_t awaited_until_ns; /* no awaited request is given up before this */
+	struct rota_guard guard;
 	struct rota_model models[ROTA_MAX_GRAPHS];
 };
 
@@ -66,6 +74,13 @@ bool rota_client_receive(struct rota_client *client);
 
 /* Ends a request that is running, without waiting for its workers. An earlier error stands. */
 void rota_request_give_up(struct rota_request *request, const struct rota_error *cause);
+
+/* One look for news of a running request. It may end the request, or grant it credit. */
+void rota_request_look(struct rota_request *request);
+
+/* A watched request has finished, or has a value to read. */
+void rota_request_announce(struct rota_request *request);
+void rota_request_unwatch(struct rota_request *request);
 
 /* Drops its outputs and emitted values. */
 void rota_request_clear_results(struct rota_request *request);

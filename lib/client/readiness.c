@@ -51,6 +51,8 @@ static void follow_eras(struct rota_endpoint *endpoint)
 
 	for (unsigned i = 0; i < endpoint->plan_count; i++)
 		follow_era(&client->models[i]);
+	/* The news has been read, and so will not wake another thread that waits for it. */
+	rota_endpoint_stir(endpoint);
 }
 
 /* A worker's eras have ended before anyone is told that it has gone. */

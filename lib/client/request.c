@@ -273,6 +273,8 @@ void rota_request_free(struct rota_request *request)
 	/* After a fork it is left for rota_client_close(). */
 	if (!request || rota_endpoint_is_inherited(request->model->client->endpoint))
 		return;
+	if (rota_unlikely(request->watched))
+		rota_request_unwatch(request);
 	for (unsigned i = 0; i < request->model->signature.input_count; i++) {
 		if (request->inputs[i])
 			rota_value_drop(request->inputs[i]);

@@ -46,6 +46,8 @@ static void note_emission(struct rota_request *request, const struct rota_link *
 	request->emitted_count++;
 	request->emitted_bytes += value->tensor.size_bytes;
 	request->owes_credit |= ++request->uncredited[from->peer.seat] >= ROTA_STREAM_WINDOW / 2;
+	if (rota_unlikely(request->watched))
+		rota_request_announce(request);
 }
 
 /* Workers that share no edge with the one that failed would otherwise run on. */
@@ -68,6 +70,8 @@ static void finish(struct rota_request *request)
 		return;
 	}
 	request->state = ROTA_REQUEST_FINISHED;
+	if (rota_unlikely(request->watched))
+		rota_request_announce(request);
 	if (rota_unlikely(request->stopped_early) && !request->error.code)
 		rota_error_set(&request->error, ROTA_CANCELLED, "the request was cancelled");
 }
@@ -212,6 +216,11 @@ static ROTA_ALWAYS_INLINE bool look(struct rota_request *request)
 	if (rota_unlikely(request->give_up_ns != ROTA_NEVER))
 		fail_if_overdue(request);
 	return rota_endpoint_poll(client->endpoint, MESSAGES_PER_POLL, handle_message);
+}
+
+void rota_request_look(struct rota_request *request)
+{
+	look(request);
 }
 
 bool rota_request_poll(struct rota_request *request)

@@ -12,7 +12,7 @@ libcore_la_SOURCES += \
 	lib/graph/document.c lib/graph/document.h \
 	lib/graph/draft.c lib/graph/draft.h \
 	lib/graph/draft_collective.c \
-	lib/graph/file.c lib/graph/file.h \
+	lib/graph/file.c \
 	lib/graph/frames.c \
 	lib/graph/graph.c lib/graph/graph.h \
 	lib/graph/infer.c \

@@ -1,10 +1,11 @@
-#include "graph/file.h"
-
+/* The graph file. */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include <rota/graph.h>
 
 #include "base/error.h"
 #include "base/nearest.h"
@@ -235,8 +236,8 @@ static int read_graph(struct rota_loader *loader, const char *path, unsigned wor
 				     : read_low_level(loader, fields, workers);
 }
 
-static int parse(const char *path, const char *text, size_t size_bytes, unsigned workers,
-		 struct rota_graph **out, struct rota_error *err)
+int rota_graph_parse(const char *path, const char *text, size_t size_bytes, unsigned workers,
+		     struct rota_graph **out, struct rota_error *err)
 {
 	struct rota_loader loader = { .err = err };
 	int rc = rota_document_parse(text, size_bytes, &loader.document, &loader.line, err);
@@ -250,12 +251,6 @@ static int parse(const char *path, const char *text, size_t size_bytes, unsigned
 	else
 		*out = loader.graph;
 	return rota_graph_locate(path, loader.line, rc, err);
-}
-
-int rota_graph_parse(const char *path, const char *text, size_t size_bytes, struct rota_graph **out,
-		     struct rota_error *err)
-{
-	return parse(path, text, size_bytes, 0, out, err);
 }
 
 int rota_graph_load_for_workers(const char *path, unsigned workers, struct rota_graph **out,
@@ -281,7 +276,7 @@ int rota_graph_load_for_workers(const char *path, unsigned workers, struct rota_
 	} while (!rc && !feof(file) && text.count <= ROTA_DOCUMENT_MAX_BYTES);
 	fclose(file);
 	if (!rc)
-		rc = parse(path, text.items, text.count, workers, out, err);
+		rc = rota_graph_parse(path, text.items, text.count, workers, out, err);
 	free(text.items);
 	return rc;
 }

@@ -9,8 +9,12 @@ void rota_rank_lock(struct rota_rank *rank)
 	if (rota_endpoint_is_inherited(rank->endpoint)) {
 		rank->endpoint->waiter.guard = NULL;
 		rank->calling_back = false;
-	} else {
-		pthread_mutex_lock(&rank->guard.lock);
+		return;
+	}
+	pthread_mutex_lock(&rank->guard.lock);
+	if (rank->sharing == ROTA_SHARED_BY_ONE && !pthread_equal(pthread_self(), rank->sharer)) {
+		rank->sharing = ROTA_SHARED_BY_MANY;
+		rank->groups.blocking = NULL;
 	}
 }
 
@@ -93,16 +97,10 @@ static int create_deaf_thread(struct rota_rank *rank)
 
 int rota_rank_start_thread(struct rota_rank *rank, struct rota_error *err)
 {
-	pthread_condattr_t monotonic;
-
 	if (rank->endpoint->waiter.guard)
 		return ROTA_OK;
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&rank->guard.woken, &monotonic);
-	pthread_condattr_destroy(&monotonic);
+	rota_guard_init(&rank->guard);
 	pthread_cond_init(&rank->progress_wanted, NULL);
-	pthread_mutex_init(&rank->guard.lock, NULL);
 	pthread_mutex_lock(&rank->guard.lock);
 
 	int rc = create_deaf_thread(rank);
@@ -113,6 +111,20 @@ int rota_rank_start_thread(struct rota_rank *rank, struct rota_error *err)
 	}
 	rank->endpoint->waiter.guard = &rank->guard;
 	return ROTA_OK;
+}
+
+int rota_rank_share(struct rota_rank *rank, struct rota_error *err)
+{
+	int rc = rota_rank_enter(rank, err);
+
+	if (!rc)
+		rc = rota_rank_start_thread(rank, err);
+	if (!rc && rank->sharing == ROTA_NOT_SHARED) {
+		rank->sharing = ROTA_SHARED_BY_ONE;
+		rank->sharer = pthread_self();
+	}
+	rota_rank_exit(rank);
+	return rc;
 }
 
 void rota_rank_stop_thread(struct rota_rank *rank)

@@ -66,8 +66,8 @@ void rota_rank_wind_up(struct rota_rank *rank)
 	rota_value_queue_clear(&rank->groups.early);
 }
 
-int rota_rank_join(const char *job, unsigned index, int64_t timeout_ns, struct rota_rank **out,
-		   struct rota_error *err)
+int rota_rank_join_unbound(const char *job, unsigned index, int64_t timeout_ns,
+			   struct rota_rank **out, struct rota_error *err)
 {
 	struct rota_rank *rank = calloc(1, sizeof(*rank));
 	struct rota_endpoint_config config = {
@@ -91,8 +91,21 @@ int rota_rank_join(const char *job, unsigned index, int64_t timeout_ns, struct r
 	rota_rendezvous_init(&rank->rendezvous, endpoint);
 	endpoint->waiter.before_sleep = rota_groups_watch;
 	rc = rota_groups_init(rank, err);
+	if (rc)
+		rota_rank_leave(rank);
+	else
+		*out = rank;
+	return rc;
+}
+
+int rota_rank_join(const char *job, unsigned index, int64_t timeout_ns, struct rota_rank **out,
+		   struct rota_error *err)
+{
+	struct rota_rank *rank = NULL;
+	int rc = rota_rank_join_unbound(job, index, timeout_ns, &rank, err);
+
 	if (!rc)
-		rc = rota_placement_apply(&endpoint->board->placements[index], err);
+		rc = rota_placement_apply(&rank->endpoint->board->placements[index], err);
 	if (rc)
 		rota_rank_leave(rank);
 	else

@@ -13,6 +13,12 @@
 #include "rank/group.h"
 #include "rendezvous/rendezvous.h"
 
+enum rota_sharing {
+	ROTA_NOT_SHARED,
+	ROTA_SHARED_BY_ONE,  /* so far */
+	ROTA_SHARED_BY_MANY, /* so that a thread is blocked says nothing of the rank */
+};
+
 struct rota_rank {
 	struct rota_endpoint *endpoint;
 	unsigned blockers;
@@ -27,6 +33,8 @@ struct rota_rank {
 	struct rota_guard guard;
 	pthread_cond_t progress_wanted;
 	pthread_t progress_thread;
+	enum rota_sharing sharing;
+	pthread_t sharer;
 };
 
 extern const struct rota_endpoint_events rota_rank_events;

@@ -109,19 +109,25 @@ static ROTA_ALWAYS_INLINE void submit(struct rota_work *work, struct rota_group 
 		advance(group, true);
 }
 
-/* False if it is still running at @deadline_ns. */
+static ROTA_ALWAYS_INLINE void note_blocking(struct rota_rank *rank, const struct rota_work *work)
+{
+	if (rank->sharing != ROTA_SHARED_BY_MANY)
+		rank->groups.blocking = work;
+}
+
+/* False if it is still running at @deadline_ns, or the wait is interrupted. */
 static ROTA_ALWAYS_INLINE bool await(struct rota_rank *rank, const struct rota_work *work,
 				     int64_t deadline_ns)
 {
 	const struct rota_work *outer = rank->groups.blocking;
 	struct rota_wait wait = ROTA_WAIT_UNTIL(deadline_ns);
 
-	rank->groups.blocking = deadline_ns == ROTA_NEVER ? work : NULL;
+	note_blocking(rank, deadline_ns == ROTA_NEVER ? work : NULL);
 	rank->blockers++;
 	while (work->group && rota_rank_progress(rank, &wait))
 		continue;
 	rank->blockers--;
-	rank->groups.blocking = outer;
+	note_blocking(rank, outer);
 	return !work->group;
 }
 
@@ -137,6 +143,15 @@ static int check_not_nested(const struct rota_group *group, struct rota_error *e
 			 rota_rank_index(group->rank), rota_group_text(group).text);
 }
 
+static ROTA_COLD void cancel(struct rota_work *work)
+{
+	struct rota_error cause;
+
+	rota_error_set(&cause, ROTA_CANCELLED, "rank %u has cancelled a collective of %s",
+		       rota_rank_index(work->rank), rota_group_text(work->group).text);
+	rota_group_break(work->group, &cause, &cause);
+}
+
 int rota_collective_run(struct rota_group *group, const struct rota_collective *collective,
 			struct rota_error *err)
 {
@@ -148,7 +163,8 @@ int rota_collective_run(struct rota_group *group, const struct rota_collective *
 		rc = check_not_nested(group, err);
 	if (!rc) {
 		submit(&work, group, collective);
-		await(rank, &work, ROTA_NEVER);
+		if (rota_unlikely(!await(rank, &work, ROTA_NEVER)))
+			cancel(&work);
 		if (rota_unlikely(work.outcome.code))
 			rc = rota_fail_as(err, &work.outcome);
 	}
@@ -230,14 +246,10 @@ void rota_work_free(struct rota_work *work)
 		return;
 
 	struct rota_rank *rank = work->rank;
-	struct rota_error cause;
 
 	(void)rota_rank_enter(rank, NULL);
-	if (work->group) {
-		rota_error_set(&cause, ROTA_CANCELLED, "rank %u has cancelled a collective of %s",
-			       rota_rank_index(rank), rota_group_text(work->group).text);
-		rota_group_break(work->group, &cause, &cause);
-	}
+	if (work->group)
+		cancel(work);
 	work->next = rank->groups.spare_works;
 	rank->groups.spare_works = work;
 	rota_rank_exit(rank);

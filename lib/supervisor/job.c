@@ -18,6 +18,7 @@
 #include "base/error.h"
 #include "executor/compile.h"
 #include "transport/control.h"
+#include "transport/disposal.h"
 
 #define DEFAULT_RESTART_DELAY_NS (100 * ROTA_MS)
 #define DEFAULT_STUCK_LIMIT_NS (60 * ROTA_SECOND)
@@ -32,10 +33,17 @@ struct rota_job {
 	int socket;
 	pid_t keeper;
 	pid_t owner;
+	bool has_ranks;
 	char name[ROTA_MAX_JOB_NAME + 1];
 };
 
+static const char *installed_program = ROTA_BINDIR "/rota";
 static bool use_this_program;
+
+void rota_job_set_program(const char *path)
+{
+	installed_program = path;
+}
 
 void rota_job_use_this_program(void)
 {
@@ -48,7 +56,7 @@ static const char *find_program(void)
 
 	if (use_this_program)
 		return "/proc/self/exe";
-	return chosen && *chosen ? chosen : ROTA_BINDIR "/rota";
+	return chosen && *chosen ? chosen : installed_program;
 }
 
 static int check_options(const struct rota_job_options *options, struct rota_error *err)
@@ -193,6 +201,8 @@ static int await_start(const struct rota_job *job, struct rota_packet packet,
 	if (!rc)
 		rc = rota_control_await(job->socket, ROTA_NEVER, &packet, &none);
 	rota_fds_close(&none);
+	if (rc == -EAGAIN)
+		return rota_fail(err, ROTA_DEADLINE_EXCEEDED, "the job's start was interrupted");
 	if (rc)
 		return rota_control_fail(rc, err);
 	return packet.kind == ROTA_PACKET_READY ? ROTA_OK : rota_fail_as(err, &packet.error);
@@ -217,6 +227,7 @@ int rota_job_start(const struct rota_job_options *options, struct rota_job **out
 		return rota_fail_memory(err);
 	job->socket = -1;
 	job->owner = getpid();
+	job->has_ranks = options->rank_count;
 	/* With the time, since containers that share a network namespace may repeat a pid. */
 	if (options->name)
 		snprintf(job->name, sizeof(job->name), "%s", options->name);
@@ -238,6 +249,35 @@ int rota_job_start(const struct rota_job_options *options, struct rota_job **out
 const char *rota_job_name(const struct rota_job *job)
 {
 	return job->name;
+}
+
+static void *reap_keeper(void *item)
+{
+	struct rota_job *job = item;
+
+	(void)TEMP_FAILURE_RETRY(waitpid(job->keeper, NULL, 0));
+	free(job);
+	return NULL;
+}
+
+int rota_job_detach(struct rota_job *job, struct rota_error *err)
+{
+	struct rota_packet detach = { .kind = ROTA_PACKET_DETACH };
+
+	if (!job->has_ranks || job->owner != getpid())
+		return rota_fail(
+			err, ROTA_FAILED_PRECONDITION,
+			"only a job of ranks can be detached, by the process that started it");
+
+	int rc = rota_control_send(job->socket, &detach, NULL);
+
+	if (rc)
+		return rota_control_fail(rc, err);
+	close(job->socket);
+	/* Without a thread, the keeper is left a zombie until the caller exits. */
+	if (!rota_run_aside(reap_keeper, job))
+		free(job);
+	return ROTA_OK;
 }
 
 void rota_job_stop(struct rota_job *job)

@@ -61,6 +61,7 @@ static void see_off(struct rota_member *member)
 		rota_member_free(member);
 	}
 	rota_supervisor_tell_devices(supervisor);
+	rota_supervisor_stop_if_deserted(supervisor);
 }
 
 static int choose_seat(const struct rota_supervisor *supervisor, uint32_t wanted, uint32_t *out,

@@ -164,17 +164,44 @@ static void stop(struct rota_supervisor *supervisor)
 	rota_supervisor_drop_watch(supervisor, &supervisor->owner_exit);
 }
 
-/* The owner sends nothing after its first packet. */
+void rota_supervisor_stop_if_deserted(struct rota_supervisor *supervisor)
+{
+	if (!supervisor->detached)
+		return;
+	for (uint32_t seat = 0; seat < supervisor->board->device_count; seat++)
+		if (supervisor->seated[seat] && !supervisor->seated[seat]->gone)
+			return;
+	stop(supervisor);
+}
+
+/* After its first packet, the owner sends at most one. */
+static void lose_owner(struct rota_supervisor *supervisor)
+{
+	struct rota_packet packet;
+	struct rota_fds fds = { 0 };
+
+	supervisor->detached = !rota_control_receive(supervisor->owner.fd, &packet, &fds) &&
+			       packet.kind == ROTA_PACKET_DETACH;
+	rota_fds_close(&fds);
+	if (!supervisor->detached) {
+		stop(supervisor);
+		return;
+	}
+	rota_supervisor_drop_watch(supervisor, &supervisor->owner);
+	rota_supervisor_drop_watch(supervisor, &supervisor->owner_exit);
+	rota_supervisor_stop_if_deserted(supervisor);
+}
+
 static void owner_hung_up(struct rota_watch *watch, uint32_t events)
 {
 	(void)events;
-	stop(rota_container_of(watch, struct rota_supervisor, owner));
+	lose_owner(rota_container_of(watch, struct rota_supervisor, owner));
 }
 
 static void owner_exited(struct rota_watch *watch, uint32_t events)
 {
 	(void)events;
-	stop(rota_container_of(watch, struct rota_supervisor, owner_exit));
+	lose_owner(rota_container_of(watch, struct rota_supervisor, owner_exit));
 }
 
 static void read_signals(struct rota_watch *watch, uint32_t events)

@@ -44,6 +44,7 @@ struct rota_supervisor {
 	uint32_t last_incarnation;
 	bool assembled; /* every rank has said hello */
 	bool started;	/* the owner has had its answer */
+	bool detached;	/* the owner has left the job to its ranks */
 	bool stopping;
 	struct rota_member *seated[ROTA_MAX_SEATS];
 	struct rota_recovery recovery;
@@ -67,6 +68,9 @@ uint32_t rota_supervisor_next_incarnation(struct rota_supervisor *supervisor);
 void rota_supervisor_announce(struct rota_supervisor *supervisor);
 
 void rota_supervisor_retry_soon(struct rota_supervisor *supervisor);
+
+/* Stops a detached job that has no rank left. */
+void rota_supervisor_stop_if_deserted(struct rota_supervisor *supervisor);
 
 /* Calls @watch's callback when @pid exits, where the kernel can tell. */
 void rota_supervisor_watch_exit(struct rota_supervisor *supervisor, struct rota_watch *watch,

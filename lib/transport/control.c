@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "transport/board.h"
 
 union attachment {
@@ -186,13 +187,15 @@ int rota_control_await(int socket, int64_t deadline_ns, struct rota_packet *pack
 {
 	for (;;) {
 		int rc = rota_control_receive(socket, packet, fds);
-		int64_t left_ns = deadline_ns - rota_now_ns();
+		const int64_t now_ns = rota_now_ns(), ask_ns = rota_interrupt_due_ns(now_ns);
+		const int64_t left_ns = ROTA_LESSER(deadline_ns, ask_ns) - now_ns;
 		struct timespec left = { left_ns / ROTA_SECOND, left_ns % ROTA_SECOND };
 		struct pollfd readable = { .fd = socket, .events = POLLIN };
 
-		if (rc != -EAGAIN || left_ns <= 0)
+		if (rc != -EAGAIN || now_ns >= deadline_ns ||
+		    (left_ns <= 0 && rota_interrupt_ask()))
 			return rc;
-		if (ppoll(&readable, 1, &left, NULL) < 0 && errno != EINTR)
+		if (left_ns > 0 && ppoll(&readable, 1, &left, NULL) < 0 && errno != EINTR)
 			return -errno;
 	}
 }

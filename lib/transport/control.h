@@ -23,6 +23,7 @@ enum rota_packet_kind {
 	ROTA_PACKET_READY,	/* a worker, or the whole job, can take requests */
 	/* To the supervisor. */
 	ROTA_PACKET_START,     /* from the job's owner, with the plans */
+	ROTA_PACKET_DETACH,    /* from the owner, which then hangs up */
 	ROTA_PACKET_HELLO,     /* with the member's memory and eventfd; a rank names its seat */
 	ROTA_PACKET_CAUGHT_UP, /* a client has read its introductions, and can be sent more */
 	/* Likewise, of one incarnation of a GPU clique, whose number stands in for the seat. */

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/stat.h>
 
 enum {
@@ -17,7 +16,7 @@ static bool is_large(int fd)
 	return fstat(fd, &status) == 0 && status.st_blocks >= LARGE_BYTES / STAT_BLOCK_BYTES;
 }
 
-static bool start_thread(void *(*work)(void *item), void *item)
+bool rota_run_aside(void *(*work)(void *item), void *item)
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
@@ -37,6 +36,6 @@ static bool start_thread(void *(*work)(void *item), void *item)
 
 void rota_dispose(int memory_fd, void *(*release)(void *item), void *item)
 {
-	if (!is_large(memory_fd) || !start_thread(release, item))
+	if (!is_large(memory_fd) || !rota_run_aside(release, item))
 		release(item);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "transport/endpoint.h"
 
 /* The least budget outlasts a peer's wake-up, or two members could take turns to sleep for ever. */
@@ -50,6 +51,17 @@ int rota_spinning_decide(unsigned process_count, struct rota_spinning *out, stru
 void rota_waiter_init(struct rota_waiter *waiter)
 {
 	*waiter = (struct rota_waiter){ .budget_ns = LEAST_BUDGET_NS };
+}
+
+void rota_guard_init(struct rota_guard *guard)
+{
+	pthread_condattr_t monotonic;
+
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&guard->woken, &monotonic);
+	pthread_condattr_destroy(&monotonic);
+	pthread_mutex_init(&guard->lock, NULL);
 }
 
 static enum company company_of(const struct rota_board *board, unsigned index, uint32_t cpu)
@@ -185,17 +197,17 @@ static void sleep_on_doorbell(struct rota_endpoint *endpoint, int64_t wake_ns)
 		rota_endpoint_fail(endpoint, &err);
 }
 
-static void go_to_sleep(struct rota_endpoint *endpoint, const struct rota_wait *wait)
+static void go_to_sleep(struct rota_endpoint *endpoint, const struct rota_wait *wait,
+			int64_t wake_ns)
 {
 	struct rota_waiter *waiter = &endpoint->waiter;
 	struct rota_guard *guard = waiter->guard;
-	const struct timespec deadline = { wait->deadline_ns / ROTA_SECOND,
-					   wait->deadline_ns % ROTA_SECOND };
+	const struct timespec deadline = { wake_ns / ROTA_SECOND, wake_ns % ROTA_SECOND };
 
 	if (guard && guard->has_sleeper)
 		pthread_cond_timedwait(&guard->woken, &guard->lock, &deadline);
 	else
-		sleep_on_doorbell(endpoint, wait->deadline_ns);
+		sleep_on_doorbell(endpoint, wake_ns);
 
 	int64_t waited_ns = rota_now_ns() - wait->began_ns;
 	int64_t budget_ns = waited_ns < MOST_BUDGET_NS
@@ -215,6 +227,15 @@ static void yield(struct rota_waiter *waiter, int64_t now_ns)
 		waiter->contended_until_ns = now_ns + CONTENTION_LASTS_NS;
 }
 
+static ROTA_COLD bool is_interrupted(struct rota_guard *guard, struct rota_wait *wait)
+{
+	let_go(guard);
+	if (rota_interrupt_ask())
+		wait->deadline_ns = 0;
+	take_hold(guard);
+	return !wait->deadline_ns;
+}
+
 bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
 {
 	struct rota_waiter *waiter = &endpoint->waiter;
@@ -230,6 +251,11 @@ bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
 	wait->polled = 0;
 	wait->paused_ns = 0;
 
+	const int64_t ask_ns = rota_interrupt_due_ns(now_ns);
+
+	if (now_ns >= ask_ns)
+		return !is_interrupted(waiter->guard, wait);
+
 	enum company company =
 		endpoint->board->never_spin ? IN_THE_WAY : look_for_company(endpoint);
 	bool contended = now_ns < waiter->contended_until_ns;
@@ -242,7 +268,7 @@ bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
 		return true;
 	waiter->polls_between_pauses = company == ALONE ? POLLS_BETWEEN_PAUSES : 0;
 	if (spent || company == IN_THE_WAY || (company == SHARING && contended))
-		go_to_sleep(endpoint, wait);
+		go_to_sleep(endpoint, wait, ROTA_LESSER(wait->deadline_ns, ask_ns));
 	else if (company == SHARING || waiter->guard) /* another thread may want the lock */
 		yield(waiter, now_ns);
 	else

@@ -62,6 +62,7 @@ struct rota_spinning {
 int rota_spinning_decide(unsigned process_count, struct rota_spinning *out, struct rota_error *err);
 
 void rota_waiter_init(struct rota_waiter *waiter);
+void rota_guard_init(struct rota_guard *guard);
 
 /* For rota_endpoint_go_on(). */
 void rota_endpoint_warm(struct rota_endpoint *endpoint);

@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "graph/file.h"
 #include "topology/device_id.h"
 
 static const struct rota_plan *map_plan(int fd)
@@ -22,7 +21,7 @@ int compile_text(const char *text, size_t size_bytes, const struct rota_compile_
 {
 	struct rota_graph *graph;
 	int fd;
-	int rc = rota_graph_parse("g.yaml", text, size_bytes, &graph, err);
+	int rc = rota_graph_parse("g.yaml", text, size_bytes, 0, &graph, err);
 
 	if (rc)
 		return rc;

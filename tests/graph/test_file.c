@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "graph/file.h"
 #include "ops/reduce.h"
 #include "tests/graph/fixtures.h"
 
@@ -53,7 +52,7 @@ START_TEST(the_name_defaults_to_the_stem_of_the_file)
 	struct rota_error err;
 
 	ck_assert_str_eq(rota_plan_text(named, named->name), "größe");
-	assert_ok(rota_graph_parse("a.b/mlp.v2.yaml", "{}", 2, &graph, &err));
+	assert_ok(rota_graph_parse("a.b/mlp.v2.yaml", "{}", 2, 0, &graph, &err));
 	plan = plan_of_graph(graph);
 	ck_assert_str_eq(rota_plan_text(plan, plan->name), "mlp.v2");
 	ck_assert_str_eq(rota_plan_text(plan, plan->path), "a.b/mlp.v2.yaml");
@@ -159,7 +158,7 @@ START_TEST(e1_nobody_can_change_the_plan)
 	void *plan;
 	int fd;
 
-	assert_ok(rota_graph_parse("g.yaml", PLAIN, strlen(PLAIN), &graph, &err));
+	assert_ok(rota_graph_parse("g.yaml", PLAIN, strlen(PLAIN), 0, &graph, &err));
 	assert_ok(rota_plan_compile(graph, NULL, &fd, &err));
 	rota_graph_free(graph);
 	ck_assert_int_eq(rota_segment_map(fd, 0, 1, true, &plan), -EPERM);

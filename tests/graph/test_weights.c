@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "graph/file.h"
 #include "graph/safetensors.h"
 #include "tests/graph/fixtures.h"
 
@@ -173,7 +172,7 @@ START_TEST(e20_a_slice_is_stored_once_however_it_is_spelt)
 		 "- {name: b, op: Const, file: %s, tensor: cube, slice: '-1:, :', device: GPU:1}\n"
 		 "- {name: c, op: Const, file: %s, tensor: cube, slice: ':1'}\n",
 		 file.fd, file.path, file.path);
-	assert_ok(rota_graph_parse("/proc/self/fd/g.yaml", text, strlen(text), &graph, &err));
+	assert_ok(rota_graph_parse("/proc/self/fd/g.yaml", text, strlen(text), 0, &graph, &err));
 	plan = plan_of_graph(graph);
 	rota_graph_free(graph);
 	ck_assert_uint_eq(plan->constants.count, 2);

@@ -14,5 +14,7 @@ tests_job_test_resources_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallo
 	-Wl,--wrap=reallocarray,--wrap=aligned_alloc,--wrap=posix_memalign,--wrap=fallocate
 check_PROGRAMS += tests/job/test_scheduling
 TESTS += tests/job/test_scheduling
+check_PROGRAMS += tests/job/test_sharing
+TESTS += tests/job/test_sharing
 check_PROGRAMS += tests/job/test_structures
 TESTS += tests/job/test_structures

@@ -4,6 +4,7 @@ rank_tests = \
 	tests/rank/test_groups \
 	tests/rank/test_membership \
 	tests/rank/test_rules \
+	tests/rank/test_sharing \
 	tests/rank/test_tensors \
 	tests/rank/test_threads
 check_PROGRAMS += $(rank_tests)

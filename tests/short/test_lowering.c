@@ -1,7 +1,6 @@
 /* The nodes that the short form becomes: how many, their types and their names. */
 #include <stdlib.h>
 
-#include "graph/file.h"
 #include "tests/short/header.h"
 
 START_TEST(a_counting_loop_has_the_fewest_nodes)

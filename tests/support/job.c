@@ -4,7 +4,6 @@
 
 #include "base/spec.h"
 #include "client/client.h"
-#include "graph/file.h"
 
 /* A ring that has spilled keeps the chunk that it is writing, and perhaps the one before. */
 #define CHUNK_BYTES ((uint64_t)64 << 10)
@@ -15,7 +14,7 @@ struct rota_graph *graph_from(const char *text)
 	struct rota_graph *graph = NULL;
 	struct rota_error err;
 
-	assert_ok(rota_graph_parse("g.yaml", text, strlen(text), &graph, &err));
+	assert_ok(rota_graph_parse("g.yaml", text, strlen(text), 0, &graph, &err));
 	return graph;
 }
 

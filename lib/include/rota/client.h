@@ -1,7 +1,8 @@
 /*
  * Running a job's graphs from any process of the same user.
  *
- * A client and its requests are used by one thread at a time and do not survive fork().
+ * A client and its requests are used by one thread at a time, or under rota_client_lock(), and do
+ * not survive fork().
  * rota_request_cancel() and rota_tensor_release() work from any thread.
  */
 #ifndef ROTA_CLIENT_H
@@ -61,6 +62,14 @@ ROTA_API int rota_client_open(const char *job, struct rota_client **out, struct 
 
 /** Detach, abandoning and freeing every request. Tensors that you hold stay valid. */
 ROTA_API void rota_client_close(struct rota_client *client);
+
+/**
+ * Threads that share a client make each call on it, its models and its requests between these two.
+ * A call that waits lets go of the lock meanwhile, so no thread holds up another. None may free or
+ * close what another is waiting for; rota_client_close() is called without the lock.
+ */
+ROTA_API void rota_client_lock(struct rota_client *client);
+ROTA_API void rota_client_unlock(struct rota_client *client);
 
 /** Find a graph by its name; NULL finds the only one. Returns ROTA_NOT_FOUND otherwise. */
 ROTA_API int rota_client_model(struct rota_client *client, const char *name,
@@ -139,6 +148,23 @@ ROTA_API int rota_request_wait(struct rota_request *request, int64_t timeout_ns,
  */
 ROTA_API int rota_request_next(struct rota_request *request, int64_t timeout_ns,
 			       struct rota_emission *out, struct rota_error *err);
+
+/**
+ * Have rota_client_wait_any() return @tag, once, when rota_request_next() would not wait: the
+ * request has finished, or has a value to read. Watching it again replaces the tag, and freeing it
+ * ends the watch.
+ */
+ROTA_API void rota_request_watch(struct rota_request *request, void *tag);
+
+/**
+ * Wait for any watched request, and give the tag of one that is ready. One thread can
+ * so serve all of a client's requests, as futures or an event loop need.
+ *
+ * Returns ROTA_DEADLINE_EXCEEDED once a positive @timeout_ns has passed, and ROTA_NOT_FOUND if no
+ * request is watched.
+ */
+ROTA_API int rota_client_wait_any(struct rota_client *client, int64_t timeout_ns, void **tag,
+				  struct rota_error *err);
 
 /** Stop the request on every worker. It then finishes, as cancelled unless it was too late. */
 ROTA_API void rota_request_cancel(struct rota_request *request);

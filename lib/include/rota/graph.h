@@ -31,6 +31,10 @@ ROTA_API int rota_graph_load(const char *path, struct rota_graph **out, struct r
 ROTA_API int rota_graph_load_for_workers(const char *path, unsigned workers,
 					 struct rota_graph **out, struct rota_error *err);
 
+/** The same, given the file's contents. @path is for errors, the default name, and weights. */
+ROTA_API int rota_graph_parse(const char *path, const char *text, size_t size_bytes,
+			      unsigned workers, struct rota_graph **out, struct rota_error *err);
+
 ROTA_API int rota_graph_new(const char *name, struct rota_graph **out, struct rota_error *err);
 ROTA_API void rota_graph_free(struct rota_graph *graph);
 

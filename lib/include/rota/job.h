@@ -54,6 +54,12 @@ struct rota_job_options {
 };
 
 /**
+ * Say where the rota command is, for a package that has moved it. Jobs are run by that, unless
+ * $ROTA_PROGRAM names another. Call it before starting any; @path is not copied.
+ */
+ROTA_API void rota_job_set_program(const char *path);
+
+/**
  * Compile the graphs, start a supervisor and one pinned worker for each device that they name,
  * and wait until all are ready. The graphs may be freed afterwards.
  *
@@ -68,6 +74,14 @@ ROTA_API int rota_job_start(const struct rota_job_options *options, struct rota_
 			    struct rota_error *err);
 
 ROTA_API const char *rota_job_name(const struct rota_job *job);
+
+/**
+ * Give a job of ranks over to them, once all have joined: it ends when the last has gone, whatever
+ * becomes of the caller. On success @job is freed.
+ *
+ * Returns ROTA_FAILED_PRECONDITION if it has graphs, or another process started it.
+ */
+ROTA_API int rota_job_detach(struct rota_job *job, struct rota_error *err);
 
 /** End the job and wait for its processes to exit. Requests in flight fail. NULL is ignored. */
 ROTA_API void rota_job_stop(struct rota_job *job);

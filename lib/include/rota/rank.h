@@ -2,8 +2,8 @@
  * Joining a job as a rank: a process of the user's that stands for the device CPU:index, and
  * talks to the other ranks through the rendezvous and the collectives.
  *
- * A rank and its keys are used by one thread at a time, besides its own callbacks, and do not
- * survive fork(). Calls that work from any thread say so.
+ * A rank and its keys are used by one thread at a time, besides its own callbacks, until
+ * rota_rank_share(). They do not survive fork(). Calls that work from any thread say so.
  */
 #ifndef ROTA_RANK_H
 #define ROTA_RANK_H
@@ -28,6 +28,17 @@ struct rota_rank;
  */
 ROTA_API int rota_rank_join(const char *job, unsigned index, int64_t timeout_ns,
 			    struct rota_rank **out, struct rota_error *err);
+
+/** Likewise, but the thread stays where its own launcher has put it. */
+ROTA_API int rota_rank_join_unbound(const char *job, unsigned index, int64_t timeout_ns,
+				    struct rota_rank **out, struct rota_error *err);
+
+/**
+ * From now on, let any number of threads use the rank at once. None may free or close what another
+ * is using. Once a second thread has made a call, collectives that wait for each other in
+ * different groups end at their timeouts, and not sooner as a deadlock.
+ */
+ROTA_API int rota_rank_share(struct rota_rank *rank, struct rota_error *err);
 
 /**
  * Leave, failing receives that still wait with ROTA_CANCELLED and freeing the rank's keys. What

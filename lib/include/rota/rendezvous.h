@@ -109,6 +109,14 @@ ROTA_API int rota_receive(struct rota_key *key, const struct rota_receive_option
 			  struct rota_delivery *out, struct rota_error *err);
 
 /**
+ * Like rota_receive(), on the first of @count @keys of one rank that has a message, which *@index
+ * names. Returns ROTA_UNAVAILABLE only when every source has gone.
+ */
+ROTA_API int rota_receive_any(struct rota_key *const *keys, unsigned count,
+			      const struct rota_receive_options *options, unsigned *index,
+			      struct rota_delivery *out, struct rota_error *err);
+
+/**
  * Like rota_receive(), but returns at once. @callback runs exactly once, whatever goes wrong:
  * inside this call, inside a later call on the rank, or on the rank's progress thread. A rank's
  * callbacks run one at a time, in the order that their receives completed.

@@ -5,6 +5,7 @@
 #include <rota/client.h>
 #include <rota/collective.h>
 #include <rota/graph.h>
+#include <rota/interrupt.h>
 #include <rota/job.h>
 #include <rota/rank.h>
 #include <rota/rendezvous.h>
