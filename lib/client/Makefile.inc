@@ -4,4 +4,5 @@ libcore_la_SOURCES += \
 	lib/client/request.c \
 	lib/client/results.c \
 	lib/client/sharing.c \
+	lib/client/waits.c \
 	lib/client/watching.c

@@ -68,6 +68,7 @@ struct rota_client {
 
 /* For the endpoint, whose context is the client. */
 extern const struct rota_endpoint_events rota_client_events;
+void rota_client_describe(struct rota_endpoint *endpoint, struct rota_edition *edition);
 
 /* Takes in what the workers have sent, and says whether there was anything. */
 bool rota_client_receive(struct rota_client *client);

@@ -62,7 +62,8 @@ static void peer_gone(struct rota_endpoint *endpoint, struct rota_link *link)
 	follow_eras(endpoint);
 }
 
-const struct rota_endpoint_events rota_client_events = { peer_gone, follow_eras };
+const struct rota_endpoint_events rota_client_events = { peer_gone, follow_eras,
+							 rota_client_describe };
 
 /* The client has yet to be introduced to one of its workers. */
 static bool is_up_for_others(const struct rota_graph_record *record)

@@ -98,6 +98,16 @@ bool rota_exchange_needs(const struct rota_exchange *exchange, unsigned rank)
 	}
 }
 
+struct rota_device_set rota_exchange_awaited_seats(const struct rota_exchange *exchange)
+{
+	struct rota_device_set seats = { 0 };
+
+	for (unsigned rank = exchange->heard; rank < exchange->clique->size; rank++)
+		if (!exchange->inboxes[rank].first && rota_exchange_needs(exchange, rank))
+			rota_device_set_add(&seats, rota_clique_seat(exchange->clique, rank));
+	return seats;
+}
+
 static bool has_heard(struct rota_exchange *exchange)
 {
 	for (; exchange->heard < exchange->clique->size; exchange->heard++)

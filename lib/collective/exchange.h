@@ -95,6 +95,9 @@ static inline unsigned rota_exchange_awaited(const struct rota_exchange *exchang
 	return exchange->heard;
 }
 
+/* The seats of all that it waits for. */
+struct rota_device_set rota_exchange_awaited_seats(const struct rota_exchange *exchange);
+
 static inline bool rota_exchange_is_done(const struct rota_exchange *exchange)
 {
 	return exchange->stage == ROTA_STAGE_DONE;

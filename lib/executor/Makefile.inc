@@ -16,4 +16,5 @@ libcore_la_SOURCES += \
 	lib/executor/step.c lib/executor/step.h \
 	lib/executor/stream.c \
 	lib/executor/table.c lib/executor/table.h \
-	lib/executor/transfer.c
+	lib/executor/transfer.c \
+	lib/executor/waits.c

@@ -348,7 +348,8 @@ static void attended(struct rota_endpoint *endpoint)
 	}
 }
 
-const struct rota_endpoint_events rota_executor_events = { peer_gone, attended };
+const struct rota_endpoint_events rota_executor_events = { peer_gone, attended,
+							   rota_executor_describe };
 
 int rota_executor_init(struct rota_executor *executor, struct rota_endpoint *endpoint,
 		       struct rota_device *device, struct rota_error *err)

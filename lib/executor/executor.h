@@ -33,6 +33,7 @@ struct rota_executor {
 
 /* For the endpoint, whose context is the executor. */
 extern const struct rota_endpoint_events rota_executor_events;
+void rota_executor_describe(struct rota_endpoint *endpoint, struct rota_edition *edition);
 
 /* Prepares the device's part of every plan. Call rota_executor_deinit() even if it fails. */
 int rota_executor_init(struct rota_executor *executor, struct rota_endpoint *endpoint,

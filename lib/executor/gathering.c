@@ -64,6 +64,13 @@ void rota_gathering_free(struct rota_program *program, struct rota_gathering *ga
 	program->spare_gatherings = gathering;
 }
 
+const struct rota_exchange *rota_gathering_exchange(const struct rota_gathering *gathering,
+						    struct rota_firing *firing)
+{
+	*firing = gathering->firing;
+	return &gathering->exchange;
+}
+
 void rota_gathering_free_spares(struct rota_program *program)
 {
 	while (program->spare_gatherings) {

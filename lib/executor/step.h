@@ -160,6 +160,10 @@ int rota_step_gather(struct rota_step *step, const struct rota_link *from, struc
 void rota_gathering_free(struct rota_program *program, struct rota_gathering *gathering);
 void rota_gathering_free_spares(struct rota_program *program);
 
+/* *@firing has no iteration until the node is ready here. */
+const struct rota_exchange *rota_gathering_exchange(const struct rota_gathering *gathering,
+						    struct rota_firing *firing);
+
 /* device_nodes.c, device_collective.c and device_queue.c: for a device with memory of its own. */
 
 int rota_step_run_on_device(struct rota_step *step, struct rota_firing firing,

@@ -56,7 +56,7 @@ static void attended(struct rota_endpoint *endpoint)
 			peer_gone(endpoint, endpoint->by_seat[seat]);
 }
 
-const struct rota_endpoint_events rota_rank_events = { peer_gone, attended };
+const struct rota_endpoint_events rota_rank_events = { peer_gone, attended, rota_rank_describe };
 
 void rota_rank_wind_up(struct rota_rank *rank)
 {

@@ -38,6 +38,7 @@ struct rota_rank {
 };
 
 extern const struct rota_endpoint_events rota_rank_events;
+void rota_rank_describe(struct rota_endpoint *endpoint, struct rota_edition *edition);
 
 static inline struct rota_rank *rota_rank_of(const struct rota_rendezvous *rendezvous)
 {
@@ -118,6 +119,7 @@ static ROTA_ALWAYS_INLINE bool rota_rank_progress(struct rota_rank *rank, struct
 	if (progressed && rota_unlikely(++rank->busy_polls == 0)) {
 		rota_groups_watch(endpoint, &(int64_t){ ROTA_NEVER });
 		rota_outbox_flush(&endpoint->outbox);
+		rota_bulletin_refresh(endpoint);
 	}
 	if (rota_unlikely(!rota_list_empty(&rank->rendezvous.finished)) && !rank->calling_back) {
 		rota_rank_call_back(rank);

@@ -92,6 +92,7 @@ void rota_receipt_post(struct rota_receipt *receipt, struct rota_key *key,
 		settle(receipt, receipt->state);
 		return;
 	}
+	receipt->number = key->rendezvous->receipts_queued++;
 	rota_list_append(&key->receipts, &receipt->place);
 	if (receipt->cancellation)
 		rota_list_append(&receipt->cancellation->receipts, &receipt->cancellation_place);

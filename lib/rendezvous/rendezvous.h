@@ -49,6 +49,7 @@ struct rota_receipt {
 	struct rota_list cancellation_place;
 	rota_receive_callback *callback; /* NULL if a caller blocks on it */
 	void *context;
+	uint64_t number; /* tells one that waits from the next */
 };
 
 struct rota_cancellation {
@@ -68,6 +69,7 @@ struct rota_rendezvous {
 	struct rota_endpoint *endpoint;
 	struct rota_list finished; /* receipts whose callbacks are due */
 	size_t callbacks_waiting;
+	uint64_t receipts_queued;
 	void *keys_by_text; /* for tsearch() */
 	struct rota_list keys;
 	struct rota_list cancellations;

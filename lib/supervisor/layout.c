@@ -99,6 +99,7 @@ static int add_plans(struct rota_supervisor *supervisor, struct rota_error *err)
 
 	board->graph_count = supervisor->shared.count - 1;
 	for (unsigned i = 0; !rc && i < board->graph_count; i++) {
+		board->graphs[i].plan_fd = supervisor->shared.items[i + 1];
 		rc = rota_plan_map(supervisor->shared.items[i + 1], &plans[i], err);
 		if (!rc)
 			rc = add_devices(board, plans[i], err);

@@ -103,6 +103,7 @@ static void prepare_seat(struct rota_member *member)
 	rota_doorbell_disarm(&seat->bell);
 	atomic_store(&seat->has_left, false);
 	atomic_store(&seat->pid, member->pid);
+	atomic_store(&seat->memory_fd, member->fds.items[0]);
 	atomic_store(&seat->incarnation, member->incarnation);
 	if (member->seat >= atomic_load(&board->seats_used))
 		atomic_store(&board->seats_used, member->seat + 1);

@@ -114,9 +114,11 @@ static void take_down(struct rota_supervisor *supervisor, uint32_t seat,
 		      const struct rota_error *cause)
 {
 	struct rota_outage *outage = &supervisor->recovery.posts[seat].outage;
+	struct rota_worker_record *record = &supervisor->board->workers[seat];
 
 	rota_outage_begin(supervisor, outage, cause, "restarted");
-	atomic_store(&supervisor->board->workers[seat].state,
+	memcpy(record->last_loss, cause->message, sizeof(record->last_loss));
+	atomic_store(&record->state,
 		     outage->is_for_good ? ROTA_WORKER_DOWN_FOR_GOOD : ROTA_WORKER_DOWN);
 }
 

@@ -25,7 +25,7 @@ enum {
 	ROTA_BOARD_SUPERVISOR = ROTA_MAX_DEVICES, /* as the author of a failure */
 };
 
-/* What a member holds. It writes this before it sleeps. */
+/* What a member holds. It writes this before it sleeps, and now and then while busy. */
 struct rota_usage {
 	_Atomic uint64_t held_bytes; /* in blocks, shared or private */
 	_Atomic uint64_t lent_bytes;
@@ -41,6 +41,7 @@ struct rota_seat {
 	_Atomic int32_t pid;	      /* the supervisor's */
 	/* The supervisor's: no earlier incarnation in this seat will touch shared memory again. */
 	_Atomic uint32_t oldest_alive;
+	_Atomic int32_t memory_fd; /* the supervisor's descriptor of its memory, for onlookers */
 	/* The rest is the member's. */
 	_Atomic uint32_t cpu_plus_one; /* where it last waited */
 	_Atomic bool on_all_cores;     /* it is running a multithreaded kernel */

@@ -57,6 +57,7 @@ static void destroy(struct rota_store *store)
 	for (unsigned i = 0; i < endpoint->plan_count; i++)
 		rota_segment_unmap_whole(endpoint->plans[i]);
 	rota_segment_unmap_whole(endpoint->board);
+	rota_segment_unmap(endpoint->publisher.bulletin, sizeof(struct rota_bulletin));
 	rota_store_deinit(store);
 	close_if_open(endpoint->self.memory_fd);
 	close_if_open(endpoint->self.bell_fd);
@@ -115,7 +116,7 @@ static int take_seat(struct rota_endpoint *endpoint, const struct rota_packet *p
 		if (rc)
 			return rc;
 	}
-	return ROTA_OK;
+	return rota_bulletin_open(endpoint, err);
 }
 
 static void handle_packet(struct rota_endpoint *endpoint, const struct rota_packet *packet,
@@ -204,18 +205,23 @@ void rota_endpoint_attend(struct rota_endpoint *endpoint)
 
 void rota_endpoint_settle(struct rota_endpoint *endpoint)
 {
-	struct rota_usage *usage = &endpoint->seat->usage;
-	size_t lent_bytes = 0;
-
 	rota_store_tidy(&endpoint->store);
 	collect(&endpoint->store);
 	rota_endpoint_sweep(endpoint);
+	for (size_t i = 0; i < endpoint->links.count; i++)
+		rota_link_return_kept(endpoint->links.items[i]);
+	rota_endpoint_publish_usage(endpoint);
+}
+
+void rota_endpoint_publish_usage(const struct rota_endpoint *endpoint)
+{
+	struct rota_usage *usage = &endpoint->seat->usage;
+	size_t lent_bytes = 0;
+
 	for (size_t i = 0; i < endpoint->retired.count; i++)
 		lent_bytes += endpoint->retired.items[i]->loans.size_bytes;
-	for (size_t i = 0; i < endpoint->links.count; i++) {
-		rota_link_return_kept(endpoint->links.items[i]);
+	for (size_t i = 0; i < endpoint->links.count; i++)
 		lent_bytes += endpoint->links.items[i]->loans.size_bytes;
-	}
 	atomic_store_explicit(&usage->lent_bytes, lent_bytes, memory_order_relaxed);
 	atomic_store_explicit(&usage->held_bytes,
 			      endpoint->store.arena.heap.held_bytes +

@@ -9,18 +9,21 @@
 #include "base/clock.h"
 #include "executor/plan.h"
 #include "reactor/reactor.h"
+#include "transport/bulletin.h"
 #include "transport/control.h"
 #include "transport/link.h"
 #include "transport/waiting.h"
 
 struct rota_endpoint;
 
-/* Each may be NULL. They run inside rota_endpoint_attend(). */
+/* Each may be NULL. The first two run inside rota_endpoint_attend(). */
 struct rota_endpoint_events {
 	/* The link is about to be shut. What the peer sent can still be read. */
 	void (*peer_gone)(struct rota_endpoint *endpoint, struct rota_link *link);
 	/* After the packets: look at whatever else may have drawn attention. */
 	void (*attended)(struct rota_endpoint *endpoint);
+	/* Fills in an empty edition of the bulletin. */
+	void (*describe)(struct rota_endpoint *endpoint, struct rota_edition *edition);
 };
 
 struct rota_endpoint_config {
@@ -48,6 +51,7 @@ struct rota_endpoint {
 	struct rota_reactor *reactor;
 	struct rota_watch socket;
 	struct rota_watch bell;
+	struct rota_publisher publisher;
 	const struct rota_endpoint_events *events;
 	bool owns_socket;
 	bool complete;				/* all its devices have been introduced */
@@ -91,6 +95,7 @@ void rota_link_nudge(struct rota_link *link);
 
 /* Takes back what peers have returned and the user has released, and publishes what is left. */
 void rota_endpoint_settle(struct rota_endpoint *endpoint);
+void rota_endpoint_publish_usage(const struct rota_endpoint *endpoint);
 
 static inline bool rota_endpoint_needs_attention(const struct rota_endpoint *endpoint)
 {

@@ -56,6 +56,7 @@ struct rota_worker_record {
 	_Atomic uint32_t restarts;
 	uint32_t sequencer;	      /* the seat that orders its GPU collectives, if it has any */
 	struct rota_device_set talks; /* the devices that it has links to */
+	char last_loss[360];	      /* why it last went down; onlookers may find it torn */
 };
 
 /* The supervisor's. */
@@ -63,6 +64,7 @@ struct rota_graph_record {
 	_Atomic uint32_t era; /* ROTA_NO_ERA while it cannot run */
 	_Atomic uint32_t cause_count;
 	_Atomic bool down_for_good;
+	int32_t plan_fd;	      /* the supervisor's descriptor, for onlookers */
 	struct rota_device_set needs; /* its workers, and their sequencers */
 	struct rota_error causes[2];  /* written in turn, so that no reader waits for the writer */
 };

@@ -42,6 +42,15 @@ static struct rota_ring return_ring(struct direction *direction)
 				   sizeof(struct returned_loan), RETURN_SLOTS };
 }
 
+const size_t rota_link_page_bytes = sizeof(struct page);
+
+struct rota_ring_progress rota_link_progress(const void *page, bool from_newer)
+{
+	struct direction *direction = &((struct page *)page)->directions[!from_newer];
+
+	return rota_ring_observe(message_ring(direction, ROTA_RING_SLOTS));
+}
+
 /* Both members reserve it, since either may use it first. */
 static int map_page(const struct rota_identity *newer, const struct rota_identity *older,
 		    void **out)

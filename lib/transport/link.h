@@ -10,6 +10,7 @@
  * A member's memory is one segment: a page for each seat, then its arena. Of two members, the
  * newer has their link, in the page of the other's seat, so no link is ever used twice. A
  * worker that replaces another is newer than all who knew that one.
+ * The page of a member's own seat has its bulletin.
  */
 #ifndef ROTA_TRANSPORT_LINK_H
 #define ROTA_TRANSPORT_LINK_H
@@ -20,6 +21,7 @@
 #include "base/error.h"
 #include "shm/loans.h"
 #include "shm/ring.h"
+#include "shm/ring_progress.h"
 #include "transport/board.h"
 #include "transport/store.h"
 
@@ -69,6 +71,10 @@ struct rota_link {
 int rota_link_open(const struct rota_identity *self, const struct rota_identity *peer,
 		   struct rota_board *board, struct rota_store *store, struct rota_link **out,
 		   struct rota_error *err);
+
+/* For an onlooker: the size of a link's page, and how far the messages of one side have got. */
+extern const size_t rota_link_page_bytes;
+struct rota_ring_progress rota_link_progress(const void *page, bool from_newer);
 
 /* Takes back all that the peer was lent, once it can no longer touch it. */
 void rota_link_reclaim(struct rota_link *link);

@@ -202,12 +202,16 @@ static void go_to_sleep(struct rota_endpoint *endpoint, const struct rota_wait *
 {
 	struct rota_waiter *waiter = &endpoint->waiter;
 	struct rota_guard *guard = waiter->guard;
-	const struct timespec deadline = { wake_ns / ROTA_SECOND, wake_ns % ROTA_SECOND };
+
+	rota_bulletin_before_sleep(endpoint, &wake_ns);
+
+	const struct timespec wake = { wake_ns / ROTA_SECOND, wake_ns % ROTA_SECOND };
 
 	if (guard && guard->has_sleeper)
-		pthread_cond_timedwait(&guard->woken, &guard->lock, &deadline);
+		pthread_cond_timedwait(&guard->woken, &guard->lock, &wake);
 	else
 		sleep_on_doorbell(endpoint, wake_ns);
+	rota_bulletin_after_sleep(endpoint);
 
 	int64_t waited_ns = rota_now_ns() - wait->began_ns;
 	int64_t budget_ns = waited_ns < MOST_BUDGET_NS

@@ -2,6 +2,10 @@
 
 #include "executor/device_queue.h"
 
+enum {
+	TURNS_BETWEEN_REFRESHES = 1024 /* of the bulletin, unless they are long ones */
+};
+
 static void schedule(struct rota_executor *executor)
 {
 	struct rota_endpoint *endpoint = executor->endpoint;
@@ -19,6 +23,10 @@ static void schedule(struct rota_executor *executor)
 		progressed |= rota_reactor_poll(endpoint->reactor);
 		rota_outbox_flush(&endpoint->outbox);
 		rota_pulse_beat(executor->pulse);
+		if (rota_unlikely(executor->was_heavy || rota_pulse_get(executor->pulse, turns) %
+									 TURNS_BETWEEN_REFRESHES ==
+								 0))
+			rota_bulletin_refresh(endpoint);
 		rota_endpoint_go_on(endpoint, &wait, progressed);
 	}
 }
