@@ -54,6 +54,7 @@ include lib/rank/Makefile.inc
 include lib/worker/Makefile.inc
 include lib/client/Makefile.inc
 include lib/supervisor/Makefile.inc
+include lib/onlooker/Makefile.inc
 include tools/Makefile.inc
 include tools/bench/Makefile.inc
 include docs/Makefile.inc
@@ -72,4 +73,5 @@ include tests/job/Makefile.inc
 include tests/cliques/Makefile.inc
 include tests/faults/Makefile.inc
 include tests/command/Makefile.inc
+include tests/status/Makefile.inc
 include tests/package/Makefile.inc

@@ -55,6 +55,8 @@ void rota_json_print_string(FILE *stream, const char *text, size_t length)
 			fprintf(stream, "\\udc%02x", bytes[at]);
 		else if (size == 1)
 			print_ascii(stream, text[at]);
+		else if (bytes[at] == 0xc2 && bytes[at + 1] < 0xa0) /* a terminal may obey these */
+			fprintf(stream, "\\u%04x", bytes[at + 1]);
 		else
 			fwrite_unlocked(text + at, 1, size, stream);
 		at += size ? size : 1;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "tests/cuda/jobs.h"
+#include "tests/status/look.h"
 #include "tests/support/relay.h"
 #include "tests/support/soak.h"
 
@@ -242,6 +243,30 @@ START_TEST(a_stopped_member_is_blamed_and_not_the_one_that_waits_for_it)
 }
 END_TEST
 
+START_TEST(status_shows_who_has_not_voted_and_where_a_gpu_is)
+{
+	struct test_job job = start_on_gpus(PAIR("pair", 0, 1));
+
+	look_at(job.job);
+
+	struct rota_request *request = submit_to_one(&job, 1, INPUTS(INTS(5)));
+
+	require(strcmp(await_wait(0, ROTA_AWAITS_VOTES, 1)->node.name, "a") == 0);
+	await_output("", "At fault: worker GPU:1 is stopped", "  GPU:0-1: formed, incarnation ");
+	resume_worker(&job, 1);
+	assert_ok(rota_request_wait(request, 0, &err));
+	rota_request_free(request);
+
+	request = hang(&job, job.model, 0, 1);
+	await_output("", "At fault: worker GPU:1 is stopped", "    its GPU is at ",
+		     ": for its GPU, step 2");
+	resume_worker(&job, 1);
+	assert_ok(rota_request_wait(request, 0, &err));
+	rota_request_free(request);
+	finish_job(&job);
+}
+END_TEST
+
 START_TEST(random_kills_and_stops_under_load)
 {
 	run_soak("GPU", 40);
@@ -265,6 +290,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, a_gpu_that_is_lost_or_stuck_gets_its_own_worker_replaced, 0, 2);
 	tcase_add_test(tests, a_stopped_member_is_blamed_and_not_the_one_that_waits_for_it);
 	tcase_set_timeout(soak, 0); /* each of its waits has a limit */
+	tcase_add_test(tests, status_shows_who_has_not_voted_and_where_a_gpu_is);
 	tcase_add_test(soak, random_kills_and_stops_under_load);
 	suite_add_tcase(suite, soak);
 	return suite;
