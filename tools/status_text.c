@@ -114,7 +114,7 @@ static void print_member(FILE *stream, const struct rota_snapshot *snapshot,
 			 const struct rota_member_view *member)
 {
 	const bool is_device = member->seat < snapshot->device_count;
-	const bool is_worker = is_device && !snapshot->has_ranks;
+	const bool is_worker = rota_seat_is_worker(snapshot, member->seat);
 
 	fprintf(stream, COLUMNS,
 		is_worker   ? rota_device_text(member->device).text

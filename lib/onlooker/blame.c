@@ -49,7 +49,7 @@ static bool passes_blame(const struct search *search, const struct rota_member_v
 			 unsigned seat)
 {
 	const struct rota_snapshot *snapshot = search->snapshot;
-	const bool is_worker = !snapshot->has_ranks && member->seat < snapshot->device_count;
+	const bool is_worker = rota_seat_is_worker(snapshot, member->seat);
 	bool is_in_step = false;
 
 	for (size_t i = 0; i < member->waits.count; i++) {

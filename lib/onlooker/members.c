@@ -106,7 +106,7 @@ static void read_member(struct rota_reading *reading, unsigned index)
 	member->pid = atomic_load(&seat->pid);
 	if (is_device)
 		member->placement = reading->board->placements[index];
-	if (is_device && !snapshot->has_ranks)
+	if (rota_seat_is_worker(snapshot, index))
 		read_worker(reading, member);
 	else
 		member->state = state_of_guest(seat, member);

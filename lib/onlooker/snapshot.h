@@ -132,6 +132,11 @@ int rota_snapshot_take(const struct rota_job_address *job, struct rota_snapshot 
 		       struct rota_error *err);
 void rota_snapshot_free(struct rota_snapshot *snapshot);
 
+static inline bool rota_seat_is_worker(const struct rota_snapshot *snapshot, unsigned seat)
+{
+	return !snapshot->has_ranks && seat < snapshot->device_count;
+}
+
 static inline bool rota_member_is_halted(const struct rota_member_view *member)
 {
 	return member->state >= ROTA_MEMBER_LEFT;

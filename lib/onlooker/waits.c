@@ -76,6 +76,9 @@ static bool read_edition(const struct rota_reading *reading, struct rota_member_
 	member->has_counts = true;
 	member->steps = edition.steps;
 	member->ready_steps = edition.ready_steps;
+	/* Only a worker, which never leaves rota, is sure to take back a wait that has ended. */
+	if (!is_current && !rota_seat_is_worker(reading->snapshot, member->seat))
+		return true;
 	for (uint32_t i = 0; i < edition.wait_count && i < ROTA_BULLETIN_WAITS; i++)
 		if (!add_wait(reading, member, &edition.waits[i],
 			      is_current ? now_ns : edition.written_ns))
