@@ -43,12 +43,20 @@ static void list_members(const struct rota_ir *ir, uint32_t first, struct member
 	} while (index != first);
 }
 
+static int compare_ids(const void *left, const void *right)
+{
+	const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return (a > b) - (a < b);
+}
+
 /* The node on the device @id, or ROTA_PLAN_NONE. */
 static uint32_t member_on(const struct members *members, uint32_t id)
 {
-	const uint32_t at = rota_clique_key_find(&members->devices, id);
+	const uint32_t *ids = members->devices.ids;
+	const uint32_t *found = bsearch(&id, ids, members->devices.size, sizeof(id), compare_ids);
 
-	return at < members->devices.size ? members->nodes[at] : ROTA_PLAN_NONE;
+	return found ? members->nodes[found - ids] : ROTA_PLAN_NONE;
 }
 
 void rota_ir_destinations(const struct rota_ir *ir, const struct rota_ir_node *node,
@@ -92,25 +100,27 @@ static int seat_members(struct forming *forming, uint32_t index, const struct ro
 	struct rota_ir *ir = forming->ir;
 	struct rota_ir_instance *instance = &ir->instances.items[index];
 	uint32_t partitions[ROTA_MAX_DEVICES];
-	uint32_t next = member_on(&forming->members, key->ids[0]);
 
-	instance->first_member = next;
-	for (uint32_t rank = key->size; rank--;) {
+	for (uint32_t rank = 0; rank < key->size; rank++) {
 		const uint32_t member = member_on(&forming->members, key->ids[rank]);
 		struct rota_ir_node *node = rota_ir_node(ir, member);
 
+		if (!rank)
+			instance->first_member = member;
 		node->instance = index;
 		node->rank = rank;
-		node->next_member = next;
+		node->next_member = member_on(&forming->members, key->ids[(rank + 1) % key->size]);
 		node->def.attributes.clique_size = (uint16_t)key->size;
 		partitions[rank] = node->partition;
-		next = member;
 	}
 	instance->clique =
 		rota_intern_add(&ir->cliques, partitions, key->size * sizeof(*partitions));
 	if (instance->clique == ROTA_INTERN_NONE)
 		return rota_fail_memory(ir->err);
-	return rota_ir_blame(ir, rota_ir_node(ir, next), check_route(ir, rota_ir_node(ir, next)));
+
+	const struct rota_ir_node *first = rota_ir_node(ir, instance->first_member);
+
+	return rota_ir_blame(ir, first, check_route(ir, first));
 }
 
 /* They are known to differ. */
@@ -212,13 +222,13 @@ static int find_group(const struct forming *forming, const struct rota_ir_node *
 static int split_into_groups(struct forming *forming, uint32_t index)
 {
 	struct rota_ir *ir = forming->ir;
+	struct rota_clique_key key = { 0 };
 	int rc = ROTA_OK;
 
 	for (uint32_t i = 0; !rc && i < forming->members.devices.size; i++) {
 		const struct rota_ir_node *node = rota_ir_node(ir, forming->members.nodes[i]);
-		struct rota_clique_key key;
 
-		if (node->def.attributes.clique_size)
+		if (node->def.attributes.clique_size) /* its group has been formed */
 			continue;
 		if (i && !rota_array_push(&ir->instances, (struct rota_ir_instance){ 0 }))
 			return rota_fail_memory(ir->err);

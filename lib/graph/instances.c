@@ -120,20 +120,58 @@ static int compare_statements(const struct rota_ir *ir, const struct rota_ir_nod
 			 first->def.rank_plus_one ? "one" : "none");
 }
 
-static int compare_places(const struct rota_ir *ir, const struct rota_ir_node *node,
-			  const struct rota_ir_node *earlier)
+/* The members so far of one instance. */
+struct taken {
+	const struct rota_ir_node *partitions[ROTA_MAX_DEVICES];
+	const struct rota_ir_node *ranks[ROTA_MAX_DEVICES];
+};
+
+static int take_place(const struct rota_ir *ir, const struct rota_ir_node *node,
+		      const struct rota_ir_node *first, struct taken *taken)
 {
 	const char *op = rota_ops[node->def.op].name;
-	char rank[16];
+	const uint32_t rank = node->def.rank_plus_one - 1;
+	char text[16];
 
-	if (node->partition == earlier->partition)
-		return fail_pair(ir, "a device of its own for each node", node, op, earlier, op);
-	if (node->def.device.type != earlier->def.device.type)
-		return fail_pair(ir, "devices of one type", node, op, earlier, op);
-	if (!node->def.rank_plus_one || node->def.rank_plus_one != earlier->def.rank_plus_one)
+	if (taken->partitions[node->partition])
+		return fail_pair(ir, "a device of its own for each node", node, op,
+				 taken->partitions[node->partition], op);
+	if (node->def.device.type != first->def.device.type)
+		return fail_pair(ir, "devices of one type", node, op, first, op);
+	taken->partitions[node->partition] = node;
+	if (!node->def.rank_plus_one)
 		return ROTA_OK;
-	snprintf(rank, sizeof(rank), "%u", node->def.rank_plus_one - 1);
-	return fail_pair(ir, "a rank of its own for each node", node, rank, earlier, rank);
+	if (taken->ranks[rank]) {
+		snprintf(text, sizeof(text), "%u", rank);
+		return fail_pair(ir, "a rank of its own for each node", node, text,
+				 taken->ranks[rank], text);
+	}
+	taken->ranks[rank] = node;
+	return ROTA_OK;
+}
+
+static int check_instance(const struct rota_ir *ir, const struct rota_ir_node *first)
+{
+	const struct rota_ir_node *node = first;
+	struct taken taken = { 0 };
+	int rc;
+
+	do {
+		rc = compare_statements(ir, node, first);
+		if (!rc)
+			rc = take_place(ir, node, first, &taken);
+		node = rota_ir_node(ir, node->next_member);
+	} while (!rc && node != first);
+	return rc;
+}
+
+int rota_ir_check_instances(struct rota_ir *ir)
+{
+	int rc = ROTA_OK;
+
+	for (size_t i = 0; !rc && i < ir->instances.count; i++)
+		rc = check_instance(ir, rota_ir_node(ir, ir->instances.items[i].first_member));
+	return rc;
 }
 
 /* Sizes that are not known yet are compared when the collective runs. */
@@ -148,26 +186,22 @@ static bool specs_agree(const struct rota_spec *a, const struct rota_spec *b)
 	return true;
 }
 
+/* Compares @node with the members before it. One with the very same spec has met all the rest. */
 static int compare_inputs(const struct rota_ir *ir, const struct rota_ir_node *node,
-			  const struct rota_ir_node *earlier)
+			  const struct rota_ir_node *first)
 {
-	if (!node->def.data_count)
-		return ROTA_OK;
+	const struct rota_spec *own = rota_ir_input_spec(ir, node, 0), *other;
 
-	const struct rota_spec *own = rota_ir_input_spec(ir, node, 0);
-	const struct rota_spec *other = rota_ir_input_spec(ir, earlier, 0);
-
-	if (own == other || specs_agree(own, other))
-		return ROTA_OK;
-	return fail_pair(ir, "one type and shape", node, rota_spec_text(own).text, earlier,
-			 rota_spec_text(other).text);
+	for (const struct rota_ir_node *earlier = first;
+	     (other = rota_ir_input_spec(ir, earlier, 0)) != own;
+	     earlier = rota_ir_node(ir, earlier->next_member))
+		if (!specs_agree(own, other))
+			return fail_pair(ir, "one type and shape", node, rota_spec_text(own).text,
+					 earlier, rota_spec_text(other).text);
+	return ROTA_OK;
 }
 
-typedef int compare_fn(const struct rota_ir *ir, const struct rota_ir_node *node,
-		       const struct rota_ir_node *earlier);
-
-/* Compares each member with those before it, or just with the first. */
-static int compare_members(const struct rota_ir *ir, compare_fn *compare, bool with_all)
+int rota_ir_check_members(struct rota_ir *ir)
 {
 	int rc = ROTA_OK;
 
@@ -176,26 +210,9 @@ static int compare_members(const struct rota_ir *ir, compare_fn *compare, bool w
 			rota_ir_node(ir, ir->instances.items[i].first_member);
 
 		for (const struct rota_ir_node *node = rota_ir_node(ir, first->next_member);
-		     !rc && node != first; node = rota_ir_node(ir, node->next_member)) {
-			const struct rota_ir_node *earlier = first;
-
-			do {
-				rc = compare(ir, node, earlier);
-				earlier = rota_ir_node(ir, earlier->next_member);
-			} while (!rc && with_all && earlier != node);
-		}
+		     !rc && node != first && node->def.data_count;
+		     node = rota_ir_node(ir, node->next_member))
+			rc = compare_inputs(ir, node, first);
 	}
 	return rc;
-}
-
-int rota_ir_check_instances(struct rota_ir *ir)
-{
-	int rc = compare_members(ir, compare_statements, false);
-
-	return rc ? rc : compare_members(ir, compare_places, true);
-}
-
-int rota_ir_check_members(struct rota_ir *ir)
-{
-	return compare_members(ir, compare_inputs, true);
 }

@@ -112,6 +112,24 @@ START_TEST(short_form_files)
 }
 END_TEST
 
+START_TEST(collectives_and_their_groups)
+{
+	survive(text_bytes("workers: 4\n"
+			   "devices: GPU\n"
+			   "assignment: [[0, 1], [3, 2]]\n"
+			   "inputs: [{name: x, dtype: int8, shape: [-1, 8]}]\n"
+			   "nodes:\n"
+			   " a: {AllToAll: x, axis: 1, gather_axis: 0, over: ids, groups: [[0, 3], "
+			   "[2, 1]]}\n"
+			   " p: {Permute: a, destinations: [1, 0, null, 2], ring_order: [1, 0, 2, "
+			   "3]}\n"
+			   " c: {if: true, then: {Barrier: ^p, over: both, groups: [[1], [0]]}}\n"
+			   " s: {Permute: {ReduceScatter: p, axis: -1}, shift: 1, over: replicas}\n"
+			   "outputs: {y: {AllGather: {Reduce: s, root: 1}, axis: 1}}\n"),
+		parse_graph);
+}
+END_TEST
+
 START_TEST(graph_files)
 {
 	survive(text_bytes(
@@ -221,6 +239,7 @@ Suite *test_suite(void)
 
 	tcase_add_test(tests, graph_files);
 	tcase_add_test(tests, short_form_files);
+	tcase_add_test(tests, collectives_and_their_groups);
 	tcase_add_test(tests, literals);
 	tcase_add_test(tests, npy_files);
 	tcase_add_test(tests, safetensors_files);
