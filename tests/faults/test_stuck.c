@@ -11,13 +11,9 @@
 #define LIMIT_NS ROTA_SECOND
 #define STRICT OPTIONS(.stuck_limit_ns = LIMIT_NS)
 
-/* Its work grows as the cube of the size of x. */
-static const char slow[] = "name: slow\n"
-			   "inputs: [{name: x, dtype: int64, shape: [-1]}, "
-			   "{name: y, dtype: int64, shape: [-1, 1]}]\nnodes:\n"
-			   "- {name: square, op: Add, inputs: [x, y]}\n"
-			   "- {name: cube, op: MatMul, inputs: [square, square]}\n"
-			   "outputs: {}\n";
+/* Its work grows as the cube of the width of x. */
+static const char slow[] = "name: slow\ninputs: [{name: x, dtype: int64, shape: [-1, -1]}]\n"
+			   "nodes: [{name: square, op: MatMul, inputs: [x, x]}]\n";
 static const char endless[] = "name: endless\ndevice: CPU:0\nnodes:\n"
 			      "  w: {init: {i: 0}, while: {Less: [-1, i]}, "
 			      "next: {i: {Add: [i, 1], device: CPU:1}}}\n"
@@ -31,14 +27,15 @@ static void sleep_ns(int64_t duration_ns)
 
 static struct rota_request *submit_slow(const struct test_job *job, int64_t size)
 {
-	static int64_t zeros[1 << 13];
-	const size_t size_bytes = (size_t)size * sizeof(int64_t);
+	const struct rota_spec spec = { ROTA_INT64, 2, { size, size } };
+	struct rota_request *request;
+	void *data;
 
-	require(size_bytes <= sizeof(zeros));
-	return submit_request(
-		model_of(job, "slow"),
-		(struct rota_tensor[]){ { zeros, size_bytes, { ROTA_INT64, 1, { size } } },
-					{ zeros, size_bytes, { ROTA_INT64, 2, { size, 1 } } } });
+	assert_ok(rota_request_new(model_of(job, "slow"), &request, &err));
+	assert_ok(rota_request_input(request, 0, &spec, &data, &err));
+	memset(data, 0, (size_t)(size * size) * sizeof(int64_t));
+	assert_ok(rota_request_submit(request, &err));
+	return request;
 }
 
 START_TEST(fault_3_a_short_stop_loses_nothing_and_a_long_one_names_the_worker)
@@ -78,8 +75,9 @@ START_TEST(a_kernel_that_does_not_return_is_named)
 	struct test_job job = start_job_with(TEXTS(slow), STRICT);
 	struct rota_request *request = submit_slow(&job, 4000);
 
-	assert_fails(rota_request_wait(request, 0, &err), ROTA_UNAVAILABLE,
-		     "worker CPU:0 was stuck for 1 s at MatMul 'cube' (g.yaml:5), and was killed");
+	assert_fails(
+		rota_request_wait(request, 0, &err), ROTA_UNAVAILABLE,
+		"worker CPU:0 was stuck for 1 s at MatMul 'square' (g.yaml:3), and was killed");
 	rota_request_free(request);
 	await_recovery(&job);
 	request = submit_slow(&job, 10);
