@@ -14,10 +14,12 @@ static size_t class_bytes(unsigned size_class)
 static void drain_idle(struct rota_heap *heap)
 {
 	for (unsigned i = 0; i < ROTA_HEAP_CLASSES; i++) {
-		while (heap->idle[i]) {
-			struct rota_block *block = heap->idle[i];
-
-			heap->idle[i] = block->next;
+		for (struct rota_block **at = &heap->idle[i], *block; (block = *at);) {
+			if (block->pinned) {
+				at = &block->next;
+				continue;
+			}
+			*at = block->next;
 			heap->source->drain(heap, block);
 			heap->filled_bytes -= block->size_bytes;
 			block->filled = false;

@@ -25,6 +25,7 @@ struct rota_block {
 	uint32_t mark;
 	uint8_t size_class;
 	bool filled;
+	bool pinned; /* something else knows its pages, so it is never drained while idle */
 	struct rota_block *older; /* every block of the heap is on this chain */
 };
 

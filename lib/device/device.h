@@ -55,6 +55,7 @@ struct rota_kernel {
 enum rota_copy {
 	ROTA_COPY_TO_DEVICE,
 	ROTA_COPY_TO_HOST,
+	ROTA_COPY_TO_PINNED, /* host memory that pin has accepted */
 };
 
 /* A communicator. Close it before its device. */
@@ -91,6 +92,8 @@ struct rota_device_ops {
 
 	/* The rest is NULL where host_memory is true: shared memory does those jobs. */
 
+	/* Lets the device reach whole pages of host memory until it closes, if it will. */
+	bool (*pin)(struct rota_device *device, void *memory, size_t size_bytes);
 	int (*copy)(struct rota_device *device, enum rota_copy direction, void *to,
 		    const void *from, size_t size_bytes, struct rota_error *err);
 	/* Queues a mark. Marks count up from 1. */

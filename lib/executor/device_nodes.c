@@ -5,6 +5,11 @@
 #include "executor/device_queue.h"
 #include "executor/spread.h"
 
+enum {
+	/* From here on a block has whole pages to itself, and a copy costs more than a call. */
+	LEAST_PINNED_BYTES = 64 << 10
+};
+
 /* Not from the pool, whose size classes would waste up to a fifth of the memory for weights. */
 static int upload(struct rota_device_queue *queue, const struct rota_tensor *tensor, void **out,
 		  struct rota_error *err)
@@ -98,11 +103,31 @@ static int copy_to_device(struct rota_step *step, struct rota_value **input,
 					from->data, from->size_bytes, err);
 }
 
+/*
+ * Pins the arena block of an output that the plan marks for DMA, so that the device writes where
+ * the receiver reads. A peer's blocks cannot be: their owner may drain them.
+ */
+static bool try_to_pin(struct rota_step *step, const struct rota_plan_node *node,
+		       const struct rota_value *value)
+{
+	struct rota_device *device = step->executor->device;
+
+	if (!(node->allocation & ROTA_ALLOCATION_DMA) ||
+	    value->tensor.size_bytes < LEAST_PINNED_BYTES ||
+	    !rota_value_is_in(value, &step->program->store->arena.heap))
+		return false;
+	if (!value->block->pinned)
+		value->block->pinned =
+			device->ops->pin(device, value->block->data, value->block->size_bytes);
+	return value->block->pinned;
+}
+
 static int copy_to_host(struct rota_step *step, struct rota_firing firing,
 			const struct rota_tensor *from, struct rota_error *err)
 {
 	struct rota_device_queue *queue = step->executor->device_queue;
-	struct rota_heap *heap = rota_output_heap(step, &step->program->nodes[firing.node]);
+	const struct rota_plan_node *node = &step->program->nodes[firing.node];
+	struct rota_heap *heap = rota_output_heap(step, node);
 	struct rota_device_wait *wait =
 		rota_device_wait_new(queue, ROTA_WAIT_DESTINATION, step, err);
 
@@ -114,9 +139,10 @@ static int copy_to_host(struct rota_step *step, struct rota_firing firing,
 	if (!wait->output)
 		return rota_never_ok(err->code);
 
-	int rc = queue->device->ops->copy(queue->device, ROTA_COPY_TO_HOST,
-					  wait->output->tensor.data, from->data, from->size_bytes,
-					  err);
+	int rc = queue->device->ops->copy(
+		queue->device,
+		try_to_pin(step, node, wait->output) ? ROTA_COPY_TO_PINNED : ROTA_COPY_TO_HOST,
+		wait->output->tensor.data, from->data, from->size_bytes, err);
 
 	if (!rc)
 		rota_device_queue_mark(queue);

@@ -93,6 +93,24 @@ static void run_chain(unsigned length, int64_t count)
 	finish_job(&job);
 }
 
+START_TEST(test_large_results_land_in_pinned_shared_memory_if_the_driver_allows)
+{
+	setenv(_i ? "ROTA_DOUBLE_REFUSES_TO_PIN" : "ROTA_DOUBLE_MOST_STAGED_BYTES", "65535", true);
+
+	char *text = chain_of(2);
+	struct test_job job = start_on_gpus(text);
+
+	for (int32_t i = 0; i < 9; i++) {
+		struct rota_tensor x = ramp(16383 + i % 3 * 200000, i);
+
+		assert_gives(job.model, &x, x);
+		free(x.data);
+	}
+	free(text);
+	finish_job(&job);
+}
+END_TEST
+
 START_TEST(test_kernels_work_in_place)
 {
 	setenv("ROTA_DOUBLE_MEMORY_MIB", "1", true);
@@ -185,6 +203,8 @@ Suite *test_suite(void)
 	tcase_add_test(tests, test_missing_driver_points_to_cpu);
 	tcase_add_test(tests, test_missing_gpu_points_to_cpu);
 	tcase_add_loop_test(tests, test_fault_in_a_kernel_fails_the_request, 0, 2);
+	tcase_add_loop_test(
+		tests, test_large_results_land_in_pinned_shared_memory_if_the_driver_allows, 0, 2);
 	tcase_add_test(tests, test_kernels_work_in_place);
 	tcase_add_test(tests, test_worker_keeps_near_the_device);
 	tcase_add_test(tests, test_constants_are_uploaded_once_before_the_start);

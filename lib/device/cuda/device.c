@@ -9,6 +9,7 @@
 
 #define CHECK_INTERVAL_NS ROTA_MS
 #define IDLE_PAUSE_NS (20 * ROTA_US)
+#define MOST_PINNED_BYTES ((size_t)1 << 30)
 
 /* A stream that has faulted never reaches its marks. */
 static int check_health(struct rota_cuda_gpu *gpu, bool *idle, struct rota_error *err)
@@ -97,6 +98,9 @@ static void cuda_close(struct rota_device *device)
 		rota_cuda.cuStreamDestroy(gpu->stream);
 	}
 	rota_cuda_staging_destroy(&gpu->staging);
+	for (size_t i = 0; i < gpu->pinned.count; i++)
+		rota_cuda.cuMemHostUnregister(gpu->pinned.items[i]);
+	free(gpu->pinned.items);
 	if (gpu->mark_word)
 		rota_cuda.cuMemFreeHost((void *)gpu->mark_word);
 	if (gpu->context) {
@@ -159,6 +163,22 @@ static void cuda_free(struct rota_device *device, void *memory)
 					 rota_cuda_gpu_of(device)->stream);
 }
 
+/* That the driver takes a memfd's pages is not documented, so one refusal is final. */
+static bool cuda_pin(struct rota_device *device, void *memory, size_t size_bytes)
+{
+	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
+
+	if (gpu->refuses_to_pin || gpu->pinned_bytes + size_bytes > MOST_PINNED_BYTES ||
+	    !rota_array_reserve(&gpu->pinned, 1))
+		return false;
+	gpu->refuses_to_pin = rota_cuda.cuMemHostRegister(memory, size_bytes, 0) != CUDA_SUCCESS;
+	if (gpu->refuses_to_pin)
+		return false;
+	gpu->pinned.items[gpu->pinned.count++] = memory;
+	gpu->pinned_bytes += size_bytes;
+	return true;
+}
+
 /* Blocks only when the staging ring is full. */
 static int cuda_copy(struct rota_device *device, enum rota_copy direction, void *to,
 		     const void *from, size_t size_bytes, struct rota_error *err)
@@ -173,6 +193,9 @@ static int cuda_copy(struct rota_device *device, enum rota_copy direction, void 
 	};
 	int rc = ROTA_OK;
 
+	if (direction == ROTA_COPY_TO_PINNED)
+		return rota_cuda_call(err, cuMemcpyDtoHAsync, to, rota_cuda_address(from),
+				      size_bytes, gpu->stream);
 	while (!rc && transfer.size_bytes) {
 		if (rota_cuda_staging_full(&gpu->staging)) {
 			rc = wait_until_idle(gpu, err);
@@ -238,6 +261,7 @@ const struct rota_device_ops rota_cuda_ops = {
 	.allocate = cuda_allocate,
 	.free = cuda_free,
 	.prepare = rota_cuda_prepare,
+	.pin = cuda_pin,
 	.copy = cuda_copy,
 	.mark = cuda_mark,
 	.poll = cuda_poll,

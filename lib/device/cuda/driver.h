@@ -28,6 +28,8 @@
 	X(cuMemFreeHost)             \
 	X(cuMemHostAlloc)            \
 	X(cuMemHostGetDevicePointer) \
+	X(cuMemHostRegister)         \
+	X(cuMemHostUnregister)       \
 	X(cuMemcpyDtoHAsync)         \
 	X(cuMemcpyHtoDAsync)         \
 	X(cuMemsetD8Async)           \

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/array.h"
 #include "base/spec.h"
 #include "device/cuda/driver.h"
 #include "device/cuda/kernels.h"
@@ -22,6 +23,9 @@ struct rota_cuda_gpu {
 	uint64_t last_mark;	  /* queued */
 	int64_t next_check_ns;	  /* when poll next asks whether the GPU is alive */
 	struct rota_cuda_staging staging;
+	ROTA_ARRAY(void *) pinned;
+	size_t pinned_bytes;
+	bool refuses_to_pin;
 
 	CUmodule module;
 	CUfunction functions[ROTA_CUDA_FAMILY_END][ROTA_DTYPE_END];

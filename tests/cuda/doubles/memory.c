@@ -2,6 +2,7 @@
  * Device memory and pinned memory. The GPU knows each by an address that is mapped without access,
  * so the host faults if it follows one. The bytes live on the heap, where sanitizers guard them.
  */
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -22,6 +23,7 @@ struct region {
 	char *bytes;
 	size_t size_bytes;
 	bool pinned;
+	bool registered; /* the bytes are the caller's */
 };
 
 struct transfer {
@@ -60,8 +62,10 @@ static void remove_region(struct region *region)
 	pthread_mutex_lock(&lock);
 	rota_list_remove(&region->link);
 	pthread_mutex_unlock(&lock);
-	munmap(region->address, region->size_bytes);
-	free(region->bytes);
+	if (!region->registered) {
+		munmap(region->address, region->size_bytes);
+		free(region->bytes);
+	}
 	free(region);
 }
 
@@ -76,7 +80,7 @@ static struct region *find_region(uintptr_t start, size_t size_bytes, bool on_ho
 		uintptr_t offset = start - (uintptr_t)(on_host ? region->bytes : region->address);
 
 		if (offset < region->size_bytes && size_bytes <= region->size_bytes - offset &&
-		    (region->pinned || !on_host))
+		    (on_host ? region->pinned : !region->registered))
 			found = region;
 	}
 	pthread_mutex_unlock(&lock);
@@ -148,6 +152,32 @@ CUresult cuMemFreeHost(void *p)
 	return double_enter();
 }
 
+CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags)
+{
+	DOUBLE_TRY(double_enter());
+	double_insist(!Flags && ((uintptr_t)p | bytesize) % 4096 == 0,
+		      "only whole pages are modelled");
+	if (double_setting("ROTA_DOUBLE_REFUSES_TO_PIN", 0))
+		return CUDA_ERROR_NOT_SUPPORTED;
+	double_insist(!find_region((uintptr_t)p, 1, true), "memory was registered twice");
+
+	struct region *region = double_allocate(sizeof(*region));
+
+	*region = (struct region){
+		.bytes = p, .size_bytes = bytesize, .pinned = true, .registered = true
+	};
+	pthread_mutex_lock(&lock);
+	rota_list_append(&regions, &region->link);
+	pthread_mutex_unlock(&lock);
+	double_count_objects(1);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostUnregister(void *p)
+{
+	return cuMemFreeHost(p);
+}
+
 CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned Flags)
 {
 	const struct region *region = find_region((uintptr_t)p, 0, true);
@@ -192,6 +222,12 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t By
 
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
 {
+	const struct region *region = find_region((uintptr_t)dstHost, ByteCount, true);
+
+	double_insist(!region || region->registered ||
+			      ByteCount <= (size_t)double_setting("ROTA_DOUBLE_MOST_STAGED_BYTES",
+								  INT_MAX),
+		      "a large result went through the staging ring");
 	return enqueue_transfer(hStream, copy_to_host,
 				(struct transfer){ dstHost, srcDevice, ByteCount, 0 });
 }
