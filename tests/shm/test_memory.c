@@ -176,6 +176,21 @@ START_TEST(idle_blocks_go_back_before_a_heap_fails)
 }
 END_TEST
 
+START_TEST(a_pinned_block_keeps_its_pages)
+{
+	struct rota_heap heap = { .source = &accounts };
+	struct rota_block *pinned = take(&heap, MIB), *loose = take(&heap, MIB), *block;
+
+	pinned->pinned = true;
+	rota_heap_give(loose);
+	rota_heap_give(pinned);
+	source_limit_bytes = 4 * MIB;
+	ck_assert_int_eq(rota_heap_take(&heap, 4 * MIB, &block), -ENOSPC);
+	require(pinned->filled && !loose->filled && take(&heap, MIB) == pinned);
+	rota_heap_deinit(&heap, true);
+}
+END_TEST
+
 static struct rota_arena arena;
 static struct rota_arena_view peer;
 
@@ -300,6 +315,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_whole_segment_is_checked_and_can_be_sealed);
 	tcase_add_test(tests, a_lack_of_memory_is_an_error_and_no_signal);
 	tcase_add_test(tests, a_block_is_large_enough_and_under_a_quarter_too_large);
+	tcase_add_test(tests, a_pinned_block_keeps_its_pages);
 	tcase_add_test(tests, a_steady_load_fills_nothing_new);
 	tcase_add_test(tests, idle_memory_stays_in_proportion_to_the_peak);
 	tcase_add_test(tests, idle_blocks_go_back_before_a_heap_fails);
