@@ -34,6 +34,14 @@ ROTA_API int rota_rank_join_unbound(const char *job, unsigned index, int64_t tim
 				    struct rota_rank **out, struct rota_error *err);
 
 /**
+ * Join the job that `rota launch` started this process in, and wait for the other ranks. The wait
+ * fails if one of them exits first. A rank can join once.
+ *
+ * Returns ROTA_FAILED_PRECONDITION if there is no such job, or it has ranks on other nodes.
+ */
+ROTA_API int rota_rank_join_launched(struct rota_rank **out, struct rota_error *err);
+
+/**
  * From now on, let any number of threads use the rank at once. None may free or close what another
  * is using. Once a second thread has made a call, collectives that wait for each other in
  * different groups end at their timeouts, and not sooner as a deadlock.
