@@ -196,14 +196,14 @@ static void report(const struct soak *soak, const struct footprint *early,
 	require(failures > 0);
 }
 
-static void assert_no_growth(const struct footprint *early, const struct footprint *late)
+static void assert_no_growth(const char *type, const struct footprint *early,
+			     const struct footprint *late)
 {
 #ifdef __SANITIZE_ADDRESS__ /* it holds on to what is freed, and finds leaks by itself */
-	(void)early, (void)late;
+	(void)type, (void)early, (void)late;
 #else
-	/* Heaps keep their largest size, which the load may reach late. A GPU's double has one too.
-	 */
-	static const long slack_kib[] = { 256, 16 << 10, 2 << 10 };
+	/* Heaps, and a GPU's staging ring, keep their largest size, which may come late. */
+	const long slack_kib[] = { 256, (strcmp(type, "GPU") == 0 ? 40 : 8) << 10, 2 << 10 };
 
 	for (size_t i = 0; i < ROTA_COUNT(late->private_kib); i++)
 		ck_assert_int_le(late->private_kib[i], early->private_kib[i] + slack_kib[i]);
@@ -239,7 +239,7 @@ void run_soak(const char *type, unsigned fault_count)
 		finish_child(soak.clients[i]);
 	}
 	report(&soak, &early, &late);
-	assert_no_growth(&early, &late);
+	assert_no_growth(type, &early, &late);
 	await_recovery(&soak.job);
 	finish_job(&soak.job);
 }
