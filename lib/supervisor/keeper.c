@@ -38,6 +38,15 @@ static void interrupt(int signal)
 	(void)signal;
 }
 
+/* Only then: SIGCONT would also discard the stop that a tracer, such as a leak checker, awaits. */
+static void continue_if_stopped(pid_t child)
+{
+	siginfo_t stop = { 0 };
+
+	if (waitid(P_PID, (id_t)child, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)
+		kill(child, SIGCONT);
+}
+
 void rota_keeper_wait(pid_t supervisor, int socket)
 {
 	struct pollfd owner = { .fd = socket, .events = POLLRDHUP };
@@ -51,7 +60,7 @@ void rota_keeper_wait(pid_t supervisor, int socket)
 		if (ppoll(&owner, 1, NULL, &all_but_child) > 0)
 			owner.fd = -1;
 		if (owner.fd < 0)
-			kill(supervisor, SIGCONT);
+			continue_if_stopped(supervisor);
 	}
 	rota_children_end_all();
 }

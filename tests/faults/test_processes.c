@@ -31,6 +31,7 @@ static struct script {
 	int signal;
 	_Atomic int calls_left; /* of the victim's, until one raises the signal */
 	bool has_helpers;
+	_Atomic bool was_continued; /* the supervisor */
 	_Atomic unsigned helper_count;
 	_Atomic pid_t helpers[64];
 } * script;
@@ -99,6 +100,12 @@ static void map_script(int fd)
 		_exit(EXIT_FAILURE);
 }
 
+static void note_continued(int signal)
+{
+	(void)signal;
+	script->was_continued = true;
+}
+
 __attribute__((constructor)) static void play_role(int argc, char **argv)
 {
 	const char *path = getenv("ROTA_TEST_SCRIPT");
@@ -112,6 +119,8 @@ __attribute__((constructor)) static void play_role(int argc, char **argv)
 	if (is_worker && script->has_helpers)
 		start_helpers();
 	signal(SIGUSR1, _exit); /* with its number as the status */
+	if (!is_worker)
+		signal(SIGCONT, note_continued);
 	role = is_worker ? WORKER : SUPERVISOR;
 	_exit((role == WORKER ? rota_worker_main : rota_supervisor_main)(argc - 1, argv + 1));
 }
@@ -188,6 +197,19 @@ START_TEST(fault_9_helpers_go_with_the_supervisor_its_group_or_the_keeper)
 	require(kill(victims[_i], SIGKILL) == 0);
 	await(count_live_helpers() == 0 && has_exited(keeper) && has_exited(job.supervisor));
 	stop_job(&job);
+}
+END_TEST
+
+/* A stopped worker keeps the supervisor from exiting before the keeper has had its turn. */
+START_TEST(at_the_end_the_keeper_continues_only_a_supervisor_that_is_stopped)
+{
+	struct test_job job = start_job(relay_text(1));
+
+	pause_worker(&job, 0);
+	if (_i)
+		stop_process(job.supervisor);
+	stop_job(&job);
+	ck_assert_int_eq(script->was_continued, _i);
 }
 END_TEST
 
@@ -300,6 +322,8 @@ Suite *test_suite(void)
 	tcase_add_test(tests, fault_9_a_killed_workers_helpers_go_too_and_no_others);
 	tcase_add_loop_test(tests, fault_9_helpers_go_with_the_supervisor_its_group_or_the_keeper,
 			    0, 4);
+	tcase_add_loop_test(
+		tests, at_the_end_the_keeper_continues_only_a_supervisor_that_is_stopped, 0, 2);
 	tcase_add_loop_test(
 		tests, fault_9_helpers_go_with_an_owner_that_is_killed_while_it_starts_or_works, 0,
 		2);
