@@ -204,6 +204,9 @@ int rota_collective_start(struct rota_group *group, const struct rota_collective
 		rc = take_work(&rank->groups, &work, err);
 	if (!rc) {
 		submit(work, group, collective);
+		/* The progress thread may be asleep, and has another timeout to keep. */
+		if (group->first == work)
+			rota_endpoint_stir(rank->endpoint);
 		*out = work;
 	}
 	rota_rank_exit(rank);

@@ -176,8 +176,6 @@ static void sleep_on_doorbell(struct rota_endpoint *endpoint, int64_t wake_ns)
 	int rc = ROTA_OK;
 
 	rota_endpoint_settle(endpoint);
-	if (waiter->before_sleep)
-		waiter->before_sleep(endpoint, &wake_ns);
 	atomic_store_explicit(&endpoint->seat->usage.sleeps, ++waiter->sleeps,
 			      memory_order_relaxed);
 	rota_doorbell_arm(&endpoint->seat->bell, endpoint->self.incarnation, waiter->sleeps);
@@ -203,6 +201,8 @@ static void go_to_sleep(struct rota_endpoint *endpoint, const struct rota_wait *
 	struct rota_waiter *waiter = &endpoint->waiter;
 	struct rota_guard *guard = waiter->guard;
 
+	if (waiter->before_sleep)
+		waiter->before_sleep(endpoint, &wake_ns);
 	rota_bulletin_before_sleep(endpoint, &wake_ns);
 
 	const struct timespec wake = { wake_ns / ROTA_SECOND, wake_ns % ROTA_SECOND };

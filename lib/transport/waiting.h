@@ -39,7 +39,7 @@ struct rota_waiter {
 	int64_t contended_until_ns; /* something else has lately kept it off its CPU */
 	uint32_t next_seat;	    /* where to look for company */
 	uint32_t sleeps;
-	/* If set, called before sleeping. It may bring the time to wake forward. */
+	/* If set, each thread calls it before sleeping. It may bring the time to wake forward. */
 	void (*before_sleep)(struct rota_endpoint *endpoint, int64_t *wake_ns);
 };
 

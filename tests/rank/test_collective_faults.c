@@ -159,6 +159,54 @@ START_TEST(a_timeout_names_the_missing_rank_to_all_and_other_groups_go_on)
 }
 END_TEST
 
+static void await_sleep(const struct rota_rank *rank)
+{
+	await(rota_doorbell_armed(&rank->endpoint->seat->bell));
+}
+
+/* The progress thread went to sleep before there was a timeout to keep. */
+START_TEST(a_timeout_holds_while_another_thread_sleeps)
+{
+	struct rota_rank *rank = become_ranks(2);
+	struct rota_group *all = rota_rank_group(rank);
+	struct outcome never = { 0 };
+	struct rota_work *work;
+
+	if (is_receiver()) {
+		rota_group_set_timeout(all, 20 * ROTA_MS);
+		receive_into(open_key(rank, "x"), NULL, &never);
+		await_sleep(rank);
+		if (_i) {
+			assert_ok(rota_collective_start(
+				all, &(struct rota_collective){ .kind = ROTA_BARRIER }, &work,
+				&err));
+			await(rota_work_poll(work));
+		}
+		assert_fails(rota_barrier(all, &err), ROTA_DEADLINE_EXCEEDED, "waits for rank 0");
+	}
+	leave_together(rank);
+}
+END_TEST
+
+START_TEST(a_deadlock_is_found_while_the_progress_threads_sleep)
+{
+	struct rota_rank *rank = become_ranks(2);
+	struct rota_group *groups[2] = { rota_rank_group(rank) };
+	struct rota_work *work;
+
+	assert_ok(rota_group_new(rank, (unsigned[]){ 0, 1 }, 2, &groups[1], &err));
+	assert_ok(rota_collective_start(groups[is_sender()],
+					&(struct rota_collective){ .kind = ROTA_BARRIER }, &work,
+					&err));
+	meet();
+	require(!rota_work_poll(work));
+	await_sleep(rank);
+	meet();
+	assert_fails(rota_work_wait(work, 0, &err), ROTA_INVALID_ARGUMENT, "in different orders");
+	leave_together(rank);
+}
+END_TEST
+
 START_TEST(a_rank_without_memory_leaves_nobody_waiting_then_or_later)
 {
 	struct rota_rank *rank = become_ranks(_i ? 10 : 3);
@@ -255,6 +303,8 @@ Suite *test_suite(void)
 		2, 5);
 	tcase_add_test(tests, a_slow_rank_is_no_deadlock);
 	tcase_add_test(tests, a_timeout_names_the_missing_rank_to_all_and_other_groups_go_on);
+	tcase_add_loop_test(tests, a_timeout_holds_while_another_thread_sleeps, 0, 2);
+	tcase_add_test(tests, a_deadlock_is_found_while_the_progress_threads_sleep);
 	tcase_add_loop_test(tests, a_rank_without_memory_leaves_nobody_waiting_then_or_later, 0, 2);
 	tcase_add_loop_test(tests, a_rank_may_leave_as_soon_as_it_has_its_result, 0,
 			    2 * ROTA_COLLECTIVE_KIND_END);
