@@ -109,9 +109,16 @@ static ROTA_ALWAYS_INLINE void submit(struct rota_work *work, struct rota_group 
 		advance(group, true);
 }
 
+static ROTA_ALWAYS_INLINE bool is_on_progress_thread(const struct rota_rank *rank)
+{
+	return rota_unlikely(rank->calling_back) && rank->endpoint->waiter.guard &&
+	       pthread_equal(pthread_self(), rank->progress_thread);
+}
+
+/* For one thread only: the waits of two need not end in the reverse of their order. */
 static ROTA_ALWAYS_INLINE void note_blocking(struct rota_rank *rank, const struct rota_work *work)
 {
-	if (rank->sharing != ROTA_SHARED_BY_MANY)
+	if (rank->sharing != ROTA_SHARED_BY_MANY && !is_on_progress_thread(rank))
 		rank->groups.blocking = work;
 }
 

@@ -157,6 +157,45 @@ START_TEST(a_callback_cannot_start_an_all_reduce_inside_another)
 }
 END_TEST
 
+static void block_in_barrier(void *group, const struct rota_error *failure,
+			     const struct rota_delivery *delivery)
+{
+	struct rota_error err;
+
+	require(!failure);
+	rota_tensor_release(delivery->tensor);
+	assert_ok(rota_barrier(group, &err));
+	send_number(back, 0);
+}
+
+/* The callback's wait begins first and ends first, so the two do not nest. */
+START_TEST(a_callback_and_a_caller_block_in_different_groups)
+{
+	struct rota_group *other;
+	struct rota_error err;
+
+	join(2);
+	assert_ok(rota_group_new(rank, (unsigned[]){ 0, 1 }, 2, &other, &err));
+	if (is_receiver()) {
+		rota_receive_async(key, NULL, block_in_barrier, other);
+		meet();
+	} else {
+		struct rota_link *link = rank->endpoint->by_seat[1];
+
+		send_number(key, 0);
+		await(rota_link_peek(link));
+		rota_rank_drain(rank, link, NULL);
+		meet();
+		await(rota_link_peek(link));
+		assert_ok(rota_barrier(other, &err));
+		receive_number(back);
+	}
+	assert_ok(rota_barrier(rota_rank_group(rank), &err));
+	require(!rank->groups.blocking);
+	leave_together(rank);
+}
+END_TEST
+
 static void await_sleep(void)
 {
 	await(rota_doorbell_armed(&rank->endpoint->seat->bell));
@@ -250,6 +289,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, r5_callbacks_re_enter_while_their_rank_makes_no_call, 0, 2);
 	tcase_add_test(tests, r5_a_callback_may_block);
 	tcase_add_test(tests, a_callback_cannot_start_an_all_reduce_inside_another);
+	tcase_add_test(tests, a_callback_and_a_caller_block_in_different_groups);
 	tcase_add_loop_test(tests, another_thread_cancels_and_aborts_a_sleeping_receive, 0, 2);
 	tcase_add_loop_test(tests, other_threads_release_tensors_before_and_after_the_rank_leaves,
 			    0, 2);
