@@ -56,7 +56,6 @@ struct rota_client {
 	struct rota_request *spare_requests;
 	unsigned most_inputs; /* of any model, so that any request can serve any of them */
 	unsigned most_outputs;
-	int64_t looked_ns; /* when polling last asked the kernel for news */
 	pthread_mutex_t
 		links_lock;	  /* held to change a model's links, or use them from any thread */
 	struct rota_list awaited; /* watched requests that are not ready */

@@ -5,9 +5,6 @@
 #include "base/spec.h"
 #include "client/client.h"
 
-/* A caller that only polls never sleeps, and so must ask whether the supervisor is still there. */
-#define LOOK_EVERY_NS (50 * ROTA_MS)
-
 enum {
 	MESSAGES_PER_POLL = 64,
 	MOST_WORKERS_NAMED = 4,
@@ -225,19 +222,14 @@ void rota_request_look(struct rota_request *request)
 
 bool rota_request_poll(struct rota_request *request)
 {
-	struct rota_client *client = request->model->client;
+	struct rota_endpoint *endpoint = request->model->client->endpoint;
 
-	if (request->state == ROTA_REQUEST_RUNNING && !look(request) &&
-	    request->state == ROTA_REQUEST_RUNNING) {
-		int64_t now_ns = rota_now_ns();
-
-		if (!client->looked_ns)
-			client->looked_ns = now_ns;
-		if (now_ns - client->looked_ns < LOOK_EVERY_NS)
-			return false;
-		rota_endpoint_attend(client->endpoint);
-	}
-	client->looked_ns = 0;
+	if (request->state != ROTA_REQUEST_RUNNING)
+		return request->state == ROTA_REQUEST_FINISHED;
+	if (look(request))
+		endpoint->waiter.silent_since_ns = 0;
+	else
+		rota_endpoint_note_silence(endpoint, rota_now_ns());
 	return request->state == ROTA_REQUEST_FINISHED;
 }
 

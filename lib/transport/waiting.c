@@ -15,6 +15,7 @@
 #define LONG_ABSENCE_NS (500 * ROTA_US)
 #define CONTENTION_LASTS_NS (20 * ROTA_MS)
 #define BETWEEN_MOVES_NS (2 * ROTA_MS)
+#define LONGEST_SILENCE_NS (50 * ROTA_MS)
 
 enum {
 	POLLS_BETWEEN_PAUSES = 1024, /* about a microsecond */
@@ -231,13 +232,25 @@ static void yield(struct rota_waiter *waiter, int64_t now_ns)
 		waiter->contended_until_ns = now_ns + CONTENTION_LASTS_NS;
 }
 
-static ROTA_COLD bool is_interrupted(struct rota_guard *guard, struct rota_wait *wait)
+static ROTA_COLD bool is_interrupted(const struct rota_waiter *waiter, struct rota_wait *wait)
 {
-	let_go(guard);
+	let_go(waiter->guard);
 	if (rota_interrupt_ask())
 		wait->deadline_ns = 0;
-	take_hold(guard);
+	take_hold(waiter->guard); /* which the check may have brought about */
 	return !wait->deadline_ns;
+}
+
+void rota_endpoint_note_silence(struct rota_endpoint *endpoint, int64_t now_ns)
+{
+	struct rota_waiter *waiter = &endpoint->waiter;
+
+	if (!waiter->silent_since_ns)
+		waiter->silent_since_ns = now_ns;
+	if (now_ns - waiter->silent_since_ns < LONGEST_SILENCE_NS)
+		return;
+	waiter->silent_since_ns = now_ns;
+	rota_seat_draw_attention(endpoint->seat);
 }
 
 bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
@@ -246,8 +259,10 @@ bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
 	int64_t now_ns = rota_now_ns();
 
 	rota_outbox_flush(&endpoint->outbox);
-	if (now_ns >= wait->deadline_ns)
+	if (now_ns >= wait->deadline_ns) {
+		rota_endpoint_note_silence(endpoint, now_ns);
 		return false;
+	}
 	if (!wait->began_ns)
 		wait->began_ns = now_ns;
 	if (wait->paused_ns && now_ns - wait->paused_ns > LONG_ABSENCE_NS)
@@ -258,7 +273,7 @@ bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
 	const int64_t ask_ns = rota_interrupt_due_ns(now_ns);
 
 	if (now_ns >= ask_ns)
-		return !is_interrupted(waiter->guard, wait);
+		return !is_interrupted(waiter, wait);
 
 	enum company company =
 		endpoint->board->never_spin ? IN_THE_WAY : look_for_company(endpoint);

@@ -37,6 +37,7 @@ struct rota_waiter {
 	int64_t settled_until_ns;
 	int64_t budget_ns;
 	int64_t contended_until_ns; /* something else has lately kept it off its CPU */
+	int64_t silent_since_ns;    /* or 0; see rota_endpoint_note_silence() */
 	uint32_t next_seat;	    /* where to look for company */
 	uint32_t sleeps;
 	/* If set, each thread calls it before sleeping. It may bring the time to wake forward. */
@@ -67,6 +68,12 @@ void rota_guard_init(struct rota_guard *guard);
 /* For rota_endpoint_go_on(). */
 void rota_endpoint_warm(struct rota_endpoint *endpoint);
 bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait);
+
+/*
+ * For a caller that gives up without news. One that never gets as far as sleeping would not hear
+ * that the supervisor has gone, so this has it attend now and then.
+ */
+void rota_endpoint_note_silence(struct rota_endpoint *endpoint, int64_t now_ns);
 
 /* Makes threads that sleep on a guarded endpoint look again at what they wait for. */
 void rota_endpoint_stir(struct rota_endpoint *endpoint);

@@ -12,19 +12,23 @@
 
 static struct rota_error err;
 
-/* The request is held up at worker 1. Its client waits, or only polls. */
+/* The request is held up at worker 1. Its client waits, or never gets as far as sleeping. */
 START_TEST(a_dead_supervisor_fails_requests_and_ends_the_job)
 {
 	const char *cause = "the job's supervisor has gone";
 	struct test_job job = start_job(relay_text(3));
+	struct rota_request *finished = submit_relay(&job, 0, RELAY_LARGE);
 
+	assert_ok(rota_request_wait(finished, 0, &err));
 	pause_worker(&job, 1);
 
 	struct rota_request *request = submit_relay(&job, 0, RELAY_LARGE);
 
 	require(kill(job.supervisor, SIGKILL) == 0);
-	if (_i)
-		await(rota_request_poll(request));
+	if (_i == 1)
+		await(rota_request_poll(finished) && rota_request_poll(request));
+	if (_i == 2)
+		await(rota_request_wait(request, 1, &err) != ROTA_DEADLINE_EXCEEDED);
 	assert_fails(rota_request_wait(request, 0, &err), ROTA_UNAVAILABLE, cause);
 	assert_fails(rota_request_submit(request, &err), ROTA_UNAVAILABLE, cause);
 	assert_fails(rota_model_wait_ready(job.model, 0, &err), ROTA_UNAVAILABLE, cause);
@@ -195,7 +199,7 @@ Suite *test_suite(void)
 	TCase *tests;
 	Suite *suite = suite_with_case("deaths", &tests);
 
-	tcase_add_loop_test(tests, a_dead_supervisor_fails_requests_and_ends_the_job, 0, 2);
+	tcase_add_loop_test(tests, a_dead_supervisor_fails_requests_and_ends_the_job, 0, 3);
 	tcase_add_test(tests, fault_18_killing_every_process_leaves_nothing_behind);
 	tcase_add_loop_test(tests, a_dead_worker_ends_rota_run_with_its_device_and_signal, 0, 2);
 	tcase_add_test(tests, a_stopped_worker_ends_rota_run_at_the_limit);
