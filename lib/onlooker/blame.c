@@ -4,7 +4,9 @@
  */
 #include "onlooker/blame.h"
 
-#define UNREACHED UINT16_MAX
+#include "base/compiler.h"
+
+#define NO_SEAT UINT16_MAX
 
 enum guilt {
 	INNOCENT,
@@ -21,6 +23,11 @@ struct search {
 	unsigned count;
 	uint16_t reached[ROTA_MAX_SEATS];
 	uint16_t waiter_of[ROTA_MAX_SEATS];
+};
+
+struct awaited {
+	struct rota_device_set devices;
+	unsigned client; /* its seat, or NO_SEAT */
 };
 
 /* It is asleep only between two pieces of work. */
@@ -44,12 +51,11 @@ static enum guilt guilt_of(const struct rota_member_view *member)
 	return INNOCENT;
 }
 
-/* Whether @member keeps the search's origin waiting because it waits for @seat itself. */
-static bool passes_blame(const struct search *search, const struct rota_member_view *member,
-			 unsigned seat)
+/* Who keeps @member, and so the search's origin, waiting. */
+static struct awaited awaited_by(const struct search *search, const struct rota_member_view *member)
 {
-	const struct rota_snapshot *snapshot = search->snapshot;
-	const bool is_worker = rota_seat_is_worker(snapshot, member->seat);
+	const bool is_worker = rota_seat_is_worker(search->snapshot, member->seat);
+	struct awaited out = { .client = NO_SEAT };
 	bool is_in_step = false;
 
 	for (size_t i = 0; i < member->waits.count; i++) {
@@ -58,14 +64,23 @@ static bool passes_blame(const struct search *search, const struct rota_member_v
 		if (wait->record.in_background ||
 		    (is_worker && !rota_waits_share_step(wait, search->origin)))
 			continue;
-		if (rota_wait_is_for(wait, seat))
-			return true;
 		is_in_step = true;
+		rota_device_set_unite(&out.devices, &wait->record.awaited);
+		if (wait->record.awaits_client)
+			out.client = wait->record.envelope.step.seat;
 	}
 	/* A step begins with its first message, which must be due from a neighbour. */
-	return is_worker && !is_in_step && member->state == ROTA_MEMBER_ASLEEP &&
-	       seat < snapshot->device_count && rota_device_set_has(&member->talks, seat) &&
-	       rota_device_set_has(&search->origin->graph->workers, seat);
+	if (is_worker && !is_in_step && member->state == ROTA_MEMBER_ASLEEP)
+		for (size_t i = 0; i < ROTA_COUNT(out.devices.words); i++)
+			out.devices.words[i] =
+				member->talks.words[i] & search->origin->graph->workers.words[i];
+	return out;
+}
+
+static bool includes(const struct awaited *awaited, unsigned seat)
+{
+	return seat == awaited->client ||
+	       (seat < ROTA_MAX_DEVICES && rota_device_set_has(&awaited->devices, seat));
 }
 
 static void explore(struct search *search)
@@ -78,11 +93,11 @@ static void explore(struct search *search)
 	search->count = 1;
 	for (unsigned next = 0; next < search->count; next++) {
 		const struct rota_member_view *member = &snapshot->members[search->reached[next]];
+		const struct awaited awaited = awaited_by(search, member);
 
 		for (unsigned seat = 0;
 		     !rota_member_is_halted(member) && seat < snapshot->seat_count; seat++) {
-			if (search->waiter_of[seat] != UNREACHED ||
-			    !passes_blame(search, member, seat))
+			if (search->waiter_of[seat] != NO_SEAT || !includes(&awaited, seat))
 				continue;
 			search->waiter_of[seat] = (uint16_t)member->seat;
 			search->reached[search->count++] = (uint16_t)seat;
@@ -106,7 +121,7 @@ static void find_cycle(const struct search *search, struct rota_blame *out)
 	bool is_in_chain[ROTA_MAX_SEATS] = { false };
 
 	for (unsigned seat = search->first; seat < snapshot->seat_count;) {
-		const struct rota_member_view *member = &snapshot->members[seat];
+		const struct awaited awaited = awaited_by(search, &snapshot->members[seat]);
 
 		out->chain[out->length++] = (uint16_t)seat;
 		if (is_in_chain[seat]) {
@@ -114,7 +129,7 @@ static void find_cycle(const struct search *search, struct rota_blame *out)
 			return;
 		}
 		is_in_chain[seat] = true;
-		for (seat = 0; seat < snapshot->seat_count && !passes_blame(search, member, seat);)
+		for (seat = 0; seat < snapshot->seat_count && !includes(&awaited, seat);)
 			seat++;
 	}
 	out->length = 0;

@@ -42,6 +42,13 @@ struct rota_wait_record *rota_edition_add(struct rota_edition *edition, enum rot
 	return &edition->waits[count];
 }
 
+/* A rank's call lies where the step does. */
+static bool is_same_wait(const struct rota_wait_record *a, const struct rota_wait_record *b)
+{
+	return a->kind == b->kind && a->number == b->number && a->envelope.tag == b->envelope.tag &&
+	       memcmp(&a->envelope.step, &b->envelope.step, sizeof(a->envelope.step)) == 0;
+}
+
 /* The hot path reads no clock, so a wait is as old as the first edition that had it. */
 static int64_t first_seen_ns(const struct rota_wait_record *wait, const struct rota_edition *last,
 			     int64_t now_ns)
@@ -49,8 +56,7 @@ static int64_t first_seen_ns(const struct rota_wait_record *wait, const struct r
 	for (uint32_t i = 0; i < last->wait_count && i < ROTA_BULLETIN_WAITS; i++) {
 		const struct rota_wait_record *old = &last->waits[i];
 
-		if (old->kind == wait->kind && old->number == wait->number &&
-		    memcmp(&old->envelope, &wait->envelope, sizeof(old->envelope)) == 0)
+		if (is_same_wait(old, wait))
 			return old->since_ns;
 	}
 	return now_ns;

@@ -217,8 +217,9 @@ START_TEST(looking_at_a_job_in_turmoil_changes_no_answer)
 
 	const pid_t onlooker = start_child();
 
-	for (; !onlooker; ++*looks)
-		look_and_print();
+	if (!onlooker)
+		for (;; ++*looks)
+			look_and_print();
 	for (unsigned round = 0; round < 20 || *looks < 200; round++) {
 		struct test_job other = attach_to(&job);
 		struct rota_request *request = run_request(other.model, ONE_INT(50));
