@@ -57,6 +57,7 @@ include lib/supervisor/Makefile.inc
 include lib/onlooker/Makefile.inc
 include tools/Makefile.inc
 include tools/bench/Makefile.inc
+include tools/launch/Makefile.inc
 include docs/Makefile.inc
 include tests/support/Makefile.inc
 include tests/shm/Makefile.inc

@@ -1,2 +1,2 @@
 dist_man_MANS = docs/man/rota.1
-EXTRA_DIST += docs/examples/client.c
+EXTRA_DIST += docs/examples/client.c docs/examples/ranks.c

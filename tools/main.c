@@ -20,6 +20,8 @@ static const struct command commands[] = {
 	{ "run", rota_run_main, "Run a graph and print its outputs", false },
 	{ "plan", rota_plan_main, "Check a graph, and show its partitions, edges and cliques",
 	  false },
+	{ "launch", rota_launch_main, "Start pinned ranks of any program, as torchrun does",
+	  false },
 	{ "status", rota_status_main, "Show running jobs, and who in them waits for whom", false },
 	{ "topo", rota_topo_main, "Show devices, links, and where workers would be pinned", false },
 	{ "bench", rota_bench_main, "Time rota beside the machine's floor and its peers", false },

@@ -36,7 +36,7 @@ static int keep_and_supervise(char *role, struct rota_error *err)
 		return rc;
 	}
 	if (!supervisor)
-		return rota_supervise(ROTA_CONTROL_FD, err);
+		return rota_supervise(ROTA_CONTROL_FD, NULL, err);
 	snprintf(role, strlen(role) + 1, "%-*s", (int)strlen(role), "keeper");
 	rota_keeper_wait(supervisor, ROTA_CONTROL_FD);
 	return ROTA_OK;

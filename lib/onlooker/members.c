@@ -81,12 +81,22 @@ static void read_worker(const struct rota_reading *reading, struct rota_member_v
 	worker->gpu_in_collective = rota_load_flag(&pulse->device_in_collective);
 }
 
+/* A launched program need never join. It is absent only once another has. */
+static void read_outsider(const struct rota_seat *seat, struct rota_member_view *member)
+{
+	member->pid = atomic_load(&seat->launched_pid);
+	if (!member->pid)
+		member->state = ROTA_MEMBER_ABSENT;
+	else if (rota_load_flag(&seat->has_exited))
+		member->state = ROTA_MEMBER_LEFT;
+	else
+		member->state = state_of_process(member->pid, ROTA_MEMBER_RUNNING);
+}
+
 static enum rota_member_state state_of_guest(const struct rota_seat *seat,
 					     const struct rota_member_view *member)
 {
-	if (!member->incarnation)
-		return ROTA_MEMBER_ABSENT;
-	if (rota_load_flag(&seat->has_left))
+	if (atomic_load(&seat->left_ns))
 		return ROTA_MEMBER_LEFT;
 	/* Before /proc, where its pid may be another's by now. */
 	if (atomic_load(&seat->oldest_alive) > member->incarnation)
@@ -108,10 +118,10 @@ static void read_member(struct rota_reading *reading, unsigned index)
 		member->placement = reading->board->placements[index];
 	if (rota_seat_is_worker(snapshot, index))
 		read_worker(reading, member);
-	else
+	else if (member->incarnation)
 		member->state = state_of_guest(seat, member);
-	if (member->state == ROTA_MEMBER_ABSENT)
-		member->pid = 0;
+	else
+		read_outsider(seat, member);
 	if (!member->incarnation)
 		return;
 	open_bulletin(reading, member);
@@ -128,13 +138,19 @@ static void read_member(struct rota_reading *reading, unsigned index)
 
 static void note_joining_ranks(struct rota_snapshot *snapshot)
 {
-	bool is_assembled = true;
+	unsigned joined = 0;
 
 	for (unsigned seat = 0; seat < snapshot->device_count; seat++)
-		is_assembled &= snapshot->members[seat].state != ROTA_MEMBER_ABSENT;
-	for (unsigned seat = 0; !is_assembled && seat < snapshot->device_count; seat++)
-		if (snapshot->members[seat].state == ROTA_MEMBER_RUNNING)
-			snapshot->members[seat].state = ROTA_MEMBER_JOINING;
+		joined += snapshot->members[seat].incarnation != 0;
+	if (!snapshot->has_ranks || !joined || joined == snapshot->device_count)
+		return;
+	for (unsigned seat = 0; seat < snapshot->device_count; seat++) {
+		struct rota_member_view *member = &snapshot->members[seat];
+
+		if (member->state == ROTA_MEMBER_RUNNING)
+			member->state =
+				member->incarnation ? ROTA_MEMBER_JOINING : ROTA_MEMBER_ABSENT;
+	}
 }
 
 /* What @member last said of its link to @peer; NULL if it has said nothing. */

@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "shm/segment.h"
+#include "supervisor/launch.h"
+#include "transport/board.h"
 
 enum {
 	PATH_BYTES = 64,
@@ -20,6 +21,7 @@ enum {
 /* The start of /proc/PID/stat. */
 struct process {
 	bool is_rota;
+	bool is_launched_supervisor;
 	char state; /* 0 if it has gone */
 	pid_t parent;
 };
@@ -51,7 +53,8 @@ static struct process describe(pid_t pid)
 
 	if (!end || strlen(end) < sizeof(") S "))
 		return (struct process){ 0 };
-	return (struct process){ strstr(text, " (rota) ") != NULL, end[2],
+	return (struct process){ strstr(text, " (rota) ") != NULL,
+				 strstr(text, " (" ROTA_LAUNCHED_SUPERVISOR ") ") != NULL, end[2],
 				 (pid_t)strtol(end + 4, NULL, 10) };
 }
 
@@ -80,17 +83,36 @@ bool rota_process_shares_pids(pid_t pid)
 	       own.st_ino == other.st_ino;
 }
 
+/* False until the supervisor has written it. */
+static bool read_name_from_board(struct rota_job_address *job)
+{
+	const int board = rota_process_find_segment(job->supervisor, "rota-board");
+
+	if (board < 0)
+		return false;
+
+	const ssize_t size_bytes =
+		pread(board, job->name, ROTA_MAX_JOB_NAME, offsetof(struct rota_board, name));
+
+	close(board);
+	return size_bytes > 0 && job->name[0];
+}
+
 /* Only rota's own command lines are read, since that can block on a process that is hung. */
 static bool runs_as_supervisor(pid_t pid, struct rota_job_address *out)
 {
 	static const char command[] = "rota\0supervisor";
+	const struct process process = describe(pid);
 	char text[TEXT_BYTES];
 	struct stat status;
 
-	if (!describe(pid).is_rota || !get_status(pid, "", &status) || status.st_uid != geteuid())
+	if (!(process.is_rota || process.is_launched_supervisor) || !get_status(pid, "", &status) ||
+	    status.st_uid != geteuid())
 		return false;
-	read_text(pid, "cmdline", text);
 	*out = (struct rota_job_address){ .supervisor = pid };
+	if (process.is_launched_supervisor)
+		return read_name_from_board(out);
+	read_text(pid, "cmdline", text);
 	memcpy(out->name, text + sizeof(command), ROTA_MAX_JOB_NAME);
 	return memcmp(text, command, sizeof(command)) == 0;
 }

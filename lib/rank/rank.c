@@ -52,7 +52,7 @@ static void attended(struct rota_endpoint *endpoint)
 
 	rota_rendezvous_apply_cancellations(&rank->rendezvous);
 	for (unsigned seat = 0; seat < rota_rank_count(rank); seat++)
-		if (endpoint->by_seat[seat] && atomic_load(&endpoint->board->seats[seat].has_left))
+		if (endpoint->by_seat[seat] && atomic_load(&endpoint->board->seats[seat].left_ns))
 			peer_gone(endpoint, endpoint->by_seat[seat]);
 }
 
@@ -134,7 +134,7 @@ void rota_rank_leave(struct rota_rank *rank)
 	rota_rank_stop_thread(rank);
 	rota_rank_exit(rank);
 	if (!rota_endpoint_is_inherited(rank->endpoint)) {
-		atomic_store(&rank->endpoint->seat->has_left, true);
+		atomic_store(&rank->endpoint->seat->left_ns, rota_now_ns());
 		nudge_peers(rank);
 	}
 	while (rank->spare_receipts) {

@@ -103,7 +103,7 @@ void rota_receipt_post(struct rota_receipt *receipt, struct rota_key *key,
 int rota_fail_rank_gone(const struct rota_endpoint *endpoint, uint32_t seat, struct rota_error *err)
 {
 	return rota_fail(err, ROTA_UNAVAILABLE, "rank %u %s", seat,
-			 atomic_load(&endpoint->board->seats[seat].has_left)
+			 atomic_load(&endpoint->board->seats[seat].left_ns)
 				 ? "has left the job"
 				 : "has died without leaving the job");
 }

@@ -25,6 +25,13 @@ enum {
 	REAP_PAUSE_US = 200,
 };
 
+static bool prepare(const struct rota_child_config *config)
+{
+	if (config->prepare)
+		return config->prepare(config->context);
+	return dup2(config->socket, ROTA_CONTROL_FD) >= 0 && !fcntl(ROTA_CONTROL_FD, F_SETFD, 0);
+}
+
 /* Bound before the exec, so that every page and thread of the child is in its place. */
 static _Noreturn void become(const struct rota_child_config *config, pid_t parent)
 {
@@ -38,10 +45,9 @@ static _Noreturn void become(const struct rota_child_config *config, pid_t paren
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	if (rota_placement_apply(config->placement, &err) == ROTA_OK) {
-		if (dup2(config->socket, ROTA_CONTROL_FD) >= 0 &&
-		    !fcntl(ROTA_CONTROL_FD, F_SETFD, 0))
+		if (prepare(config))
 			execve(config->program, config->arguments, config->environment);
-		(void)rota_fail_errno(&err, errno, "cannot execute it");
+		(void)rota_fail_errno(&err, errno, "cannot execute %s", config->program);
 	}
 	rota_control_send_error(config->socket, ROTA_ANY_SEAT, 0, &err);
 	_exit(1);

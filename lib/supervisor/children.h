@@ -1,7 +1,7 @@
 /*
  * The processes that a job starts, and all that they start in turn.
  *
- * The keeper, the supervisor and each child are subreapers. So an orphan stays with the nearest of
+ * The keeper, the supervisor and each worker are subreapers. So an orphan stays with the nearest of
  * them that lives, and one that reaches the supervisor or the keeper has outlived its purpose.
  */
 #ifndef ROTA_SUPERVISOR_CHILDREN_H
@@ -17,7 +17,10 @@ struct rota_child_config {
 	char *const *arguments;
 	char *const *environment;
 	const struct rota_placement *placement;
-	int socket; /* becomes its ROTA_CONTROL_FD, and carries the error if it cannot start */
+	int socket; /* carries the error if it cannot start */
+	/* Runs in the child, and fails with errno. If NULL, the socket becomes ROTA_CONTROL_FD. */
+	bool (*prepare)(const void *context);
+	const void *context;
 };
 
 struct rota_child {

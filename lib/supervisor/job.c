@@ -59,6 +59,12 @@ static const char *find_program(void)
 	return chosen && *chosen ? chosen : installed_program;
 }
 
+/* With the time, since containers that share a network namespace may repeat a pid. */
+void rota_job_invent_name(char name[ROTA_MAX_JOB_NAME + 1])
+{
+	snprintf(name, ROTA_MAX_JOB_NAME + 1, "%d-%" PRIx64, getpid(), rota_now_ns());
+}
+
 static int check_options(const struct rota_job_options *options, struct rota_error *err)
 {
 	if (options->size != sizeof(*options))
@@ -228,11 +234,10 @@ int rota_job_start(const struct rota_job_options *options, struct rota_job **out
 	job->socket = -1;
 	job->owner = getpid();
 	job->has_ranks = options->rank_count;
-	/* With the time, since containers that share a network namespace may repeat a pid. */
 	if (options->name)
 		snprintf(job->name, sizeof(job->name), "%s", options->name);
 	else
-		snprintf(job->name, sizeof(job->name), "%d-%" PRIx64, job->owner, rota_now_ns());
+		rota_job_invent_name(job->name);
 	rc = compile_graphs(options, &plans, err);
 	if (!rc)
 		rc = start_role(job, "supervisor", err);

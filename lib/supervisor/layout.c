@@ -117,12 +117,18 @@ static int add_plans(struct rota_supervisor *supervisor, struct rota_error *err)
 
 static void add_ranks(struct rota_supervisor *supervisor, unsigned count)
 {
+	const struct rota_launch *launch = supervisor->ranks.launch;
 	struct rota_board *board = supervisor->board;
 
 	board->has_ranks = true;
 	board->device_count = ROTA_LESSER(count, ROTA_MAX_DEVICES);
 	for (uint32_t i = 0; i < board->device_count; i++)
 		board->devices[i] = (struct rota_device_id){ ROTA_DEVICE_CPU, i };
+	if (!launch)
+		return;
+	memcpy(board->name, launch->name, sizeof(board->name));
+	memcpy(board->placements, launch->placements,
+	       board->device_count * sizeof(board->placements[0]));
 }
 
 /* Tiny rings make messages spill, which is only of use in tests. */
@@ -168,5 +174,7 @@ int rota_supervisor_lay_out(struct rota_supervisor *supervisor, struct rota_fds 
 		return rc;
 	board->never_spin = !spinning.allowed;
 	atomic_store(&board->seats_used, board->device_count);
+	if (supervisor->ranks.launch)
+		return ROTA_OK;
 	return rota_place_workers(board->devices, board->device_count, board->placements, err);
 }

@@ -55,6 +55,8 @@ static void see_off(struct rota_member *member)
 	}
 	atomic_store(&seat->cpu_plus_one, 0);
 	atomic_store(&seat->oldest_alive, member->incarnation + 1);
+	if (supervisor->assembled)
+		rota_ranks_note_gone(supervisor, member->seat);
 	/* A rank that gave up before the others came may try again. */
 	if (!supervisor->board->has_ranks || !supervisor->assembled) {
 		rota_member_unseat(member);
@@ -101,7 +103,7 @@ static void prepare_seat(struct rota_member *member)
 		atomic_store_explicit(&seat->cancelled[i], 0, memory_order_relaxed);
 	memset(&seat->usage, 0, sizeof(seat->usage));
 	rota_doorbell_disarm(&seat->bell);
-	atomic_store(&seat->has_left, false);
+	atomic_store(&seat->left_ns, 0);
 	atomic_store(&seat->pid, member->pid);
 	atomic_store(&seat->memory_fd, member->fds.items[0]);
 	atomic_store(&seat->incarnation, member->incarnation);
@@ -142,6 +144,7 @@ static int admit(struct rota_member *member, uint32_t wanted, struct rota_fds *f
 		rota_supervisor_tell_all(supervisor);
 	else
 		rota_member_tell(member);
+	rota_ranks_check_joining(supervisor);
 	return ROTA_OK;
 }
 

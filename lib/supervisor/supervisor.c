@@ -151,7 +151,7 @@ void rota_supervisor_retry_soon(struct rota_supervisor *supervisor)
 		rota_supervisor_fail(supervisor, &err);
 }
 
-static void stop(struct rota_supervisor *supervisor)
+void rota_supervisor_stop(struct rota_supervisor *supervisor)
 {
 	struct rota_error stopped;
 
@@ -171,20 +171,24 @@ void rota_supervisor_stop_if_deserted(struct rota_supervisor *supervisor)
 	for (uint32_t seat = 0; seat < supervisor->board->device_count; seat++)
 		if (supervisor->seated[seat] && !supervisor->seated[seat]->gone)
 			return;
-	stop(supervisor);
+	rota_supervisor_stop(supervisor);
 }
 
-/* After its first packet, the owner sends at most one. */
-static void lose_owner(struct rota_supervisor *supervisor)
+/* Anything but a signal for the ranks is the last of the owner. */
+static void hear_owner(struct rota_supervisor *supervisor)
 {
 	struct rota_packet packet;
 	struct rota_fds fds = { 0 };
+	const bool has_spoken = !rota_control_receive(supervisor->owner.fd, &packet, &fds);
 
-	supervisor->detached = !rota_control_receive(supervisor->owner.fd, &packet, &fds) &&
-			       packet.kind == ROTA_PACKET_DETACH;
 	rota_fds_close(&fds);
+	if (has_spoken && packet.kind == ROTA_PACKET_SIGNAL && supervisor->ranks.launch) {
+		rota_ranks_signal(supervisor, packet.signal.number, packet.signal.ends_job);
+		return;
+	}
+	supervisor->detached = has_spoken && packet.kind == ROTA_PACKET_DETACH;
 	if (!supervisor->detached) {
-		stop(supervisor);
+		rota_supervisor_stop(supervisor);
 		return;
 	}
 	rota_supervisor_drop_watch(supervisor, &supervisor->owner);
@@ -192,16 +196,16 @@ static void lose_owner(struct rota_supervisor *supervisor)
 	rota_supervisor_stop_if_deserted(supervisor);
 }
 
-static void owner_hung_up(struct rota_watch *watch, uint32_t events)
+static void owner_spoke(struct rota_watch *watch, uint32_t events)
 {
 	(void)events;
-	lose_owner(rota_container_of(watch, struct rota_supervisor, owner));
+	hear_owner(rota_container_of(watch, struct rota_supervisor, owner));
 }
 
 static void owner_exited(struct rota_watch *watch, uint32_t events)
 {
 	(void)events;
-	lose_owner(rota_container_of(watch, struct rota_supervisor, owner_exit));
+	hear_owner(rota_container_of(watch, struct rota_supervisor, owner_exit));
 }
 
 static void read_signals(struct rota_watch *watch, uint32_t events)
@@ -213,8 +217,11 @@ static void read_signals(struct rota_watch *watch, uint32_t events)
 	(void)events;
 	while (read(watch->fd, &signal, sizeof(signal)) > 0)
 		if (signal.ssi_signo == SIGHUP) /* the keeper has gone */
-			stop(supervisor);
-	rota_workers_reap(supervisor);
+			rota_supervisor_stop(supervisor);
+	if (supervisor->ranks.launch)
+		rota_ranks_reap(supervisor);
+	else
+		rota_workers_reap(supervisor);
 }
 
 static int watch_signals(struct rota_supervisor *supervisor, struct rota_error *err)
@@ -278,8 +285,10 @@ static int start(struct rota_supervisor *supervisor, struct rota_error *err)
 	if (supervisor->owner_exit.fd < 0 && errno == ESRCH)
 		return rota_control_fail(-EPIPE, err);
 	if (supervisor->board->has_ranks) {
-		rota_supervisor_announce(supervisor);
-		return ROTA_OK;
+		rc = supervisor->ranks.launch ? rota_ranks_start(supervisor, err) : ROTA_OK;
+		if (!rc)
+			rota_supervisor_announce(supervisor);
+		return rc;
 	}
 	rc = rota_watchdog_start(supervisor, err);
 	if (!rc)
@@ -308,16 +317,17 @@ static void tear_down(struct rota_supervisor *supervisor)
 	free(supervisor);
 }
 
-int rota_supervise(int socket, struct rota_error *err)
+int rota_supervise(int socket, const struct rota_launch *launch, struct rota_error *err)
 {
 	struct rota_supervisor *supervisor = calloc(1, sizeof(*supervisor));
 
 	if (!supervisor)
 		return rota_fail_memory(err);
 	raise_descriptor_limit();
+	supervisor->ranks.launch = launch;
 	rota_list_init(&supervisor->members);
 	rota_list_init(&supervisor->recovery.workers);
-	supervisor->owner = (struct rota_watch){ socket, POLLIN, .ready = owner_hung_up };
+	supervisor->owner = (struct rota_watch){ socket, POLLIN, .ready = owner_spoke };
 	supervisor->owner_exit = (struct rota_watch){ -1, POLLIN, .ready = owner_exited };
 	supervisor->listener = (struct rota_watch){ .fd = -1, .events = POLLIN };
 	supervisor->signals = (struct rota_watch){ -1, POLLIN, .ready = read_signals };

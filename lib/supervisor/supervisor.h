@@ -8,6 +8,7 @@
 
 #include <sys/types.h>
 
+#include "supervisor/ranks.h"
 #include "supervisor/recovery.h"
 
 /* The other end of one socket: a worker, a rank or a client. */
@@ -48,10 +49,14 @@ struct rota_supervisor {
 	bool stopping;
 	struct rota_member *seated[ROTA_MAX_SEATS];
 	struct rota_recovery recovery;
+	struct rota_ranks ranks;
 };
 
-/* Runs the job that its owner asks for on @socket, until the owner goes. */
-int rota_supervise(int socket, struct rota_error *err);
+/* Runs the job that its owner asks for on @socket, until the owner goes. @launch may be NULL. */
+int rota_supervise(int socket, const struct rota_launch *launch, struct rota_error *err);
+
+/* Ends the job. What is left of its processes is killed. */
+void rota_supervisor_stop(struct rota_supervisor *supervisor);
 
 /* Ends the job's work: the first failure is what every member hears. */
 void rota_supervisor_fail(struct rota_supervisor *supervisor, const struct rota_error *failure);

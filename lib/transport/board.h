@@ -42,10 +42,13 @@ struct rota_seat {
 	/* The supervisor's: no earlier incarnation in this seat will touch shared memory again. */
 	_Atomic uint32_t oldest_alive;
 	_Atomic int32_t memory_fd; /* the supervisor's descriptor of its memory, for onlookers */
+	_Atomic int32_t
+		launched_pid;	 /* the supervisor's: the rank that it started, joined or not */
+	_Atomic bool has_exited; /* that process */
 	/* The rest is the member's. */
 	_Atomic uint32_t cpu_plus_one; /* where it last waited */
 	_Atomic bool on_all_cores;     /* it is running a multithreaded kernel */
-	_Atomic bool has_left;
+	_Atomic int64_t left_ns;       /* when a rank left; 0 until then */
 	alignas(ROTA_SHM_APART) struct rota_usage usage;
 	alignas(ROTA_SHM_APART) _Atomic uint64_t cancelled[ROTA_MAX_REQUESTS / 64];
 };
@@ -53,6 +56,7 @@ struct rota_seat {
 struct rota_board {
 	/* The supervisor writes these before anyone else maps the board. */
 	struct rota_segment_header header;
+	char name[ROTA_MAX_JOB_NAME + 1]; /* if it was launched */
 	uint32_t device_count;
 	uint32_t graph_count;
 	uint32_t clique_count; /* of GPUs */

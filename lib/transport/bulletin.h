@@ -1,6 +1,6 @@
 /*
  * A member's bulletin: what it waits for, and how far it has got on each link. It is for
- * onlookers such as rota status; nothing in the job reads it.
+ * onlookers such as rota status; no other member reads it.
  *
  * The member writes an edition before it sleeps, and a few times a second while it is busy. The
  * bulletin lies in the member's memory, in the page of its own seat, which no link uses.
@@ -79,6 +79,21 @@ struct rota_tally {
 	_Atomic uint32_t read;
 };
 
+/*
+ * The collective that a rank last worked on, for the supervisor to read if the rank dies. Unlike an
+ * edition it is never out of date: it costs a few stores to a line that nobody else touches.
+ */
+struct rota_call_record {
+	alignas(ROTA_SHM_APART)
+		uint64_t number; /* in its group, from 1; 0 if there has been none */
+	uint64_t root;		 /* or the digest of a permutation */
+	int64_t count;
+	uint32_t dtype;
+	uint16_t group_size;
+	uint8_t flags; /* of its envelope */
+	uint8_t is_running;
+};
+
 struct rota_bulletin {
 	_Atomic uint32_t incarnation;
 	_Atomic uint32_t edition_count;
@@ -86,6 +101,7 @@ struct rota_bulletin {
 	struct rota_edition
 		editions[2]; /* written in turn, so that no reader waits for the writer */
 	struct rota_tally tallies[ROTA_MAX_SEATS];
+	struct rota_call_record last_call;
 };
 
 _Static_assert(sizeof(struct rota_bulletin) <= ROTA_SHM_PAGE_BYTES, "a bulletin fits in its page");

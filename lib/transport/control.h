@@ -24,6 +24,7 @@ enum rota_packet_kind {
 	/* To the supervisor. */
 	ROTA_PACKET_START,     /* from the job's owner, with the plans */
 	ROTA_PACKET_DETACH,    /* from the owner, which then hangs up */
+	ROTA_PACKET_SIGNAL,    /* from the owner, for the ranks that it has launched */
 	ROTA_PACKET_HELLO,     /* with the member's memory and eventfd; a rank names its seat */
 	ROTA_PACKET_CAUGHT_UP, /* a client has read its introductions, and can be sent more */
 	/* Likewise, of one incarnation of a GPU clique, whose number stands in for the seat. */
@@ -35,6 +36,9 @@ enum rota_packet_kind {
 	ROTA_PACKET_PEER,     /* in this seat, with its memory and eventfd */
 	ROTA_PACKET_COMPLETE, /* the devices that are there have been introduced */
 	ROTA_PACKET_GONE,     /* the peer in this seat has left the job */
+	/* Likewise, to an owner that has launched ranks. */
+	ROTA_PACKET_RANK_FAILED, /* with its seat and the error; the rest are being stopped */
+	ROTA_PACKET_RANKS_ENDED,
 };
 
 #define ROTA_ANY_SEAT UINT32_MAX
@@ -59,6 +63,10 @@ struct rota_packet {
 			uint32_t rank_count;
 			char name[ROTA_MAX_JOB_NAME + 1];
 		} start;
+		struct {
+			int32_t number;
+			uint32_t ends_job;
+		} signal;
 	};
 };
 

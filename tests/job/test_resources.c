@@ -52,7 +52,7 @@ __attribute__((constructor)) static void play_role(int argc, char **argv)
 	if (argc < 2 || !getenv(COUNTER_VARIABLE))
 		return;
 	map_counter();
-	_exit(strcmp(argv[1], "worker") ? rota_supervise(ROTA_CONTROL_FD, &err)
+	_exit(strcmp(argv[1], "worker") ? rota_supervise(ROTA_CONTROL_FD, NULL, &err)
 					: rota_worker_serve(ROTA_CONTROL_FD, &err));
 }
 

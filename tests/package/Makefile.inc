@@ -1,7 +1,7 @@
 package_tests = tests/package/headers.sh tests/package/usage.sh
 TESTS += $(package_tests)
 EXTRA_DIST += $(package_tests) tests/package/exports.sh tests/package/installed.c
-CLEANFILES += tests/package/installed tests/package/client
+CLEANFILES += tests/package/installed tests/package/client tests/package/ranks
 
 # As a user would, from nothing but the installed rota.pc.
 user_compile = $(CC) -std=c99 $(CHECKING_FLAGS) -o
@@ -14,4 +14,6 @@ installcheck-local:
 	$(user_run) tests/package/installed $(VERSION)
 	$(user_compile) tests/package/client $(top_srcdir)/docs/examples/client.c $(user_flags)
 	test "$$($(user_run) tests/package/client $(top_srcdir)/docs/examples/halves.yaml)" = 'y = [5, 4]'
+	$(user_compile) tests/package/ranks $(top_srcdir)/docs/examples/ranks.c $(user_flags)
+	test "$$($(user_run) '$(bindir)/rota' launch -n 3 tests/package/ranks | grep -c 'sum is 3')" = 3
 	test "$$('$(bindir)/rota' --version)" = 'rota $(VERSION)'
