@@ -7,7 +7,7 @@ void rota_client_lock(struct rota_client *client)
 	const bool inherited = rota_endpoint_is_inherited(client->endpoint);
 
 	if (!inherited)
-		pthread_mutex_lock(&client->guard.lock);
+		rota_guard_enter(&client->guard);
 	client->endpoint->waiter.guard = inherited ? NULL : &client->guard;
 }
 

@@ -11,7 +11,7 @@ void rota_rank_lock(struct rota_rank *rank)
 		rank->calling_back = false;
 		return;
 	}
-	pthread_mutex_lock(&rank->guard.lock);
+	rota_guard_enter(&rank->guard);
 	if (rank->sharing == ROTA_SHARED_BY_ONE && !pthread_equal(pthread_self(), rank->sharer)) {
 		rank->sharing = ROTA_SHARED_BY_MANY;
 		rank->groups.blocking = NULL;

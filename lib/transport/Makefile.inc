@@ -5,6 +5,7 @@ libcore_la_SOURCES += \
 	lib/transport/device_set.h \
 	lib/transport/disposal.c lib/transport/disposal.h \
 	lib/transport/endpoint.c lib/transport/endpoint.h \
+	lib/transport/guard.c lib/transport/guard.h \
 	lib/transport/health.c lib/transport/health.h \
 	lib/transport/link.c lib/transport/link.h \
 	lib/transport/message.h \

@@ -167,7 +167,11 @@ static ROTA_ALWAYS_INLINE bool rota_endpoint_go_on(struct rota_endpoint *endpoin
 {
 	if (progressed) {
 		*wait = ROTA_WAIT_UNTIL(wait->deadline_ns);
-		return wait->deadline_ns == ROTA_NEVER || rota_now_ns() < wait->deadline_ns;
+		if (wait->deadline_ns != ROTA_NEVER && rota_now_ns() >= wait->deadline_ns)
+			return false;
+		if (rota_unlikely(endpoint->waiter.guard))
+			rota_guard_give_way(endpoint->waiter.guard);
+		return true;
 	}
 	if (rota_unlikely(endpoint->outbox.lent_bytes | endpoint->waiter.cold_bytes))
 		rota_endpoint_warm(endpoint);

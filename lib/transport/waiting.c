@@ -54,17 +54,6 @@ void rota_waiter_init(struct rota_waiter *waiter)
 	*waiter = (struct rota_waiter){ .budget_ns = LEAST_BUDGET_NS };
 }
 
-void rota_guard_init(struct rota_guard *guard)
-{
-	pthread_condattr_t monotonic;
-
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&guard->woken, &monotonic);
-	pthread_condattr_destroy(&monotonic);
-	pthread_mutex_init(&guard->lock, NULL);
-}
-
 static enum company company_of(const struct rota_board *board, unsigned index, uint32_t cpu)
 {
 	const struct rota_seat *seat = &board->seats[index];
@@ -224,6 +213,8 @@ static void go_to_sleep(struct rota_endpoint *endpoint, const struct rota_wait *
 
 static void yield(struct rota_waiter *waiter, int64_t now_ns)
 {
+	if (waiter->guard && rota_guard_give_way(waiter->guard))
+		return;
 	let_go(waiter->guard);
 	sched_yield();
 	take_hold(waiter->guard);

@@ -8,24 +8,18 @@
 #ifndef ROTA_TRANSPORT_WAITING_H
 #define ROTA_TRANSPORT_WAITING_H
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include <rota/status.h>
 
+#include "transport/guard.h"
+
 struct rota_endpoint;
 
 enum {
 	ROTA_POLLS_PER_RELAX = 16 /* that take about as long as rota_relax() */
-};
-
-/* Lets several threads use one endpoint. Each holds the lock, except while it pauses. */
-struct rota_guard {
-	pthread_mutex_t lock;
-	pthread_cond_t woken; /* on CLOCK_MONOTONIC; for those that wait behind the sleeper */
-	bool has_sleeper;
 };
 
 struct rota_waiter {
@@ -63,7 +57,6 @@ struct rota_spinning {
 int rota_spinning_decide(unsigned process_count, struct rota_spinning *out, struct rota_error *err);
 
 void rota_waiter_init(struct rota_waiter *waiter);
-void rota_guard_init(struct rota_guard *guard);
 
 /* For rota_endpoint_go_on(). */
 void rota_endpoint_warm(struct rota_endpoint *endpoint);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "rank/rank.h"
 #include "tests/support/ranks.h"
 
 enum {
@@ -46,6 +47,31 @@ START_TEST(threads_of_a_shared_rank_block_in_different_groups)
 	for (unsigned i = 0; i < THREADS; i++)
 		pthread_join(threads[i], NULL);
 	leave_together(rank);
+}
+END_TEST
+
+static void *set_timeout(void *group)
+{
+	rota_group_set_timeout(group, 7);
+	return NULL;
+}
+
+/* This thread stands for one that always finds a message, and so never pauses. */
+START_TEST(a_busy_thread_lets_a_caller_in)
+{
+	struct rota_wait wait = ROTA_WAIT_UNTIL(ROTA_NEVER);
+	struct rota_error err;
+	pthread_t caller;
+
+	rank = become_ranks(1);
+	assert_ok(rota_rank_share(rank, &err));
+	assert_ok(rota_rank_enter(rank, &err));
+	pthread_create(&caller, NULL, set_timeout, rota_rank_group(rank));
+	await(rota_endpoint_go_on(rank->endpoint, &wait, true) &&
+	      rota_rank_group(rank)->timeout_ns == 7);
+	rota_rank_exit(rank);
+	pthread_join(caller, NULL);
+	rota_rank_leave(rank);
 }
 END_TEST
 
@@ -185,6 +211,7 @@ Suite *test_suite(void)
 	Suite *suite = suite_with_case("sharing a rank", &tests);
 
 	tcase_add_test(tests, threads_of_a_shared_rank_block_in_different_groups);
+	tcase_add_test(tests, a_busy_thread_lets_a_caller_in);
 	tcase_add_loop_test(
 		tests, an_interrupted_receive_consumes_nothing_and_a_collective_fails_its_group, 0,
 		2);
