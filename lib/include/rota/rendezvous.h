@@ -133,7 +133,10 @@ ROTA_API int rota_cancellation_new(struct rota_rank *rank, struct rota_cancellat
  */
 ROTA_API void rota_cancel(struct rota_cancellation *cancellation);
 
-/** Receives that still wait with it go on waiting. NULL is ignored. */
+/**
+ * Receives that still wait with it go on waiting. NULL is ignored. Another thread's rota_cancel()
+ * must have returned, which a receive that it has failed does not show.
+ */
 ROTA_API void rota_cancellation_free(struct rota_cancellation *cancellation);
 
 #ifdef __cplusplus
