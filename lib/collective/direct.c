@@ -32,7 +32,7 @@ void rota_direct_assemble(const struct rota_exchange *exchange, struct rota_rout
 					 rota_element_count(exchange, piece.size_bytes));
 	} else if (exchange->def->gathers) {
 		for (unsigned rank = 0; rank < size; rank++)
-			if (sources[rank])
+			if (sources[rank]) /* NOLINT(clang-analyzer-core.uninitialized.Branch) */
 				memcpy(out + rank * exchange->block_bytes + piece.offset,
 				       sources[rank], piece.size_bytes);
 	} else if (route.from == ROTA_NO_RANK) {

@@ -17,6 +17,8 @@ const struct rota_collective_def rota_collective_defs[ROTA_COLLECTIVE_KIND_END] 
 	[ROTA_BARRIER] = { "barrier", .gathers = true, .uniform = true },
 };
 
+const struct rota_spec rota_barrier_spec = { ROTA_UINT8, 1, { 0 } };
+
 #define append(out, ...)                                                                       \
 	snprintf((out)->text + strlen((out)->text), sizeof((out)->text) - strlen((out)->text), \
 		 __VA_ARGS__)

@@ -21,6 +21,9 @@ struct rota_collective_def {
 
 extern const struct rota_collective_def rota_collective_defs[ROTA_COLLECTIVE_KIND_END];
 
+/* A barrier is a gathering of nothing. */
+extern const struct rota_spec rota_barrier_spec;
+
 /* Five bits of an envelope's flags: a kind that does not reduce, or else a kind and a reduction. */
 static inline uint8_t rota_collective_flags(enum rota_collective_kind kind,
 					    enum rota_reduction reduction)

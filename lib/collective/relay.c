@@ -214,7 +214,7 @@ static void make_output(const struct rota_exchange *exchange, const char *const 
 
 static int send_outputs(struct rota_exchange *exchange, struct team team, struct rota_error *err)
 {
-	const char *inputs[ROTA_MAX_DEVICES];
+	const char *inputs[ROTA_MAX_DEVICES] = { 0 };
 	char own[MOST_RELAYED_BYTES /
 		 ROTA_FEW_MEMBERS]; /* no larger than an input, unless uniform */
 	int rc = find_inputs(exchange, inputs, err);

@@ -5,14 +5,12 @@
 #include "executor/step.h"
 #include "ops/collectives.h"
 
-/* What all members must agree on. A Barrier is a gathering of nothing. */
+/* What all members must agree on. */
 static inline const struct rota_spec *rota_member_spec(const struct rota_value *input, bool dead)
 {
-	static const struct rota_spec nothing = { ROTA_UINT8, 1, { 0 } };
-
 	if (input)
 		return &input->tensor.spec;
-	return dead ? NULL : &nothing;
+	return dead ? NULL : &rota_barrier_spec;
 }
 
 static inline uint8_t rota_member_flags(const struct rota_program *program, uint32_t index)

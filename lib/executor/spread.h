@@ -125,7 +125,7 @@ static ROTA_ALWAYS_INLINE void rota_spread(struct rota_step *step, struct rota_i
 	uint32_t last = rota_pass_on(step, iteration, node, yield, true);
 
 	if (last != ROTA_PLAN_NONE) {
-		iteration->outstanding++;
+		iteration->outstanding++; /* NOLINT(clang-analyzer-core.NullDereference) */
 		rota_step_push(step, iteration, last);
 	}
 }

@@ -1,9 +1,6 @@
 /* Checking what a user asks of a group, and the short ways to ask. */
 #include "rank/rank.h"
 
-/* A barrier is a gathering of nothing. */
-static const struct rota_spec nothing = { ROTA_UINT8, 1, { 0 } };
-
 static int check_operation(const struct rota_collective *call, unsigned size,
 			   struct rota_error *err)
 {
@@ -89,7 +86,7 @@ void rota_work_describe(struct rota_work *work, struct rota_group *group,
 		.tag = group->id,
 	};
 	exchange->targets = NULL;
-	exchange->spec = call->kind == ROTA_BARRIER ? &nothing : &work->spec;
+	exchange->spec = call->kind == ROTA_BARRIER ? &rota_barrier_spec : &work->spec;
 	exchange->in = call->in;
 	exchange->out = call->out;
 	exchange->root = call->root;

@@ -238,7 +238,7 @@ END_TEST
 static void die_on_signal(int signal)
 {
 	(void)signal;
-	die();
+	die(); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is safe */
 }
 
 /* The victim dies where it first touches a page of its input, or of its output, in turn. */

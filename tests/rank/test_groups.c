@@ -151,7 +151,7 @@ START_TEST(an_abort_fails_every_work_and_leaving_frees_them)
 {
 	const struct rota_collective barrier = { .kind = ROTA_BARRIER };
 	struct rota_rank *rank = become_ranks(2);
-	struct rota_work *works[3];
+	struct rota_work *works[3] = { 0 };
 
 	for (size_t i = 0; is_sender() && i < ROTA_COUNT(works); i++)
 		assert_ok(rota_collective_start(rota_rank_group(rank), &barrier, &works[i], &err));

@@ -174,7 +174,7 @@ START_TEST(r6_cancelling_removes_only_its_own_waiters)
 	struct rota_rank *rank = become_ranks(_i + 1);
 	struct rota_key *key = open_key(rank, "x");
 	struct rota_cancellation *sources[2];
-	struct outcome outcomes[4];
+	struct outcome outcomes[4] = { 0 };
 
 	assert_ok(rota_cancellation_new(rank, &sources[0], &err));
 	assert_ok(rota_cancellation_new(rank, &sources[1], &err));
@@ -266,7 +266,7 @@ END_TEST
 START_TEST(r9_leaving_cancels_the_waiters)
 {
 	struct rota_rank *rank = become_ranks(_i + 1);
-	struct outcome outcomes[3];
+	struct outcome outcomes[3] = { 0 };
 
 	for (int i = 0; is_receiver() && i < 3; i++)
 		receive_into(open_key(rank, i ? "x" : "y"), NULL, &outcomes[i]);

@@ -171,7 +171,8 @@ static _Noreturn void start_join_and_exit(struct detachment *shared)
 	struct rota_error err;
 
 	stpcpy(shared->job, rota_job_name(job));
-	await((shared->keeper = find_child(getpid(), shared->job)));
+	await(find_child(getpid(), shared->job));
+	shared->keeper = find_child(getpid(), shared->job);
 	assert_ok(rota_rank_join(shared->job, 0, PATIENCE_NS, &rank, &err));
 	assert_ok(rota_job_detach(job, &err));
 	_exit(0);

@@ -260,7 +260,7 @@ START_TEST(other_threads_release_tensors_before_and_after_the_rank_leaves)
 	const struct rota_tensor tensor = { data, sizeof(data), { ROTA_INT64, 1, { 100 } } };
 	struct rota_delivery delivery;
 	struct rota_error err;
-	pthread_t threads[2];
+	pthread_t threads[2] = { 0 };
 
 	join(_i + 1);
 	for (size_t i = 0; is_receiver() && i < 2; i++)

@@ -116,7 +116,10 @@ static const char *load_ballast(struct trial *trial, pid_t victim)
 							    : NULL;
 }
 
-/* A request may still be answered before the signal takes effect. */
+/*
+ * A request may still be answered before the signal takes effect. On a loaded machine the caller
+ * may not even run until the worker has been replaced; then that whole time counts.
+ */
 static const char *time_recovery(const struct bench_call *call, struct trial *trial, pid_t victim)
 {
 	struct rota_error *err = &trial->session.err;
@@ -124,12 +127,12 @@ static const char *time_recovery(const struct bench_call *call, struct trial *tr
 	const char *problem;
 
 	kill(victim, SIGKILL);
-	while (!(problem = bench_session_run(call)))
+	while (!(problem = bench_session_run(call)) && kill(victim, 0) == 0)
 		continue;
 
 	const int64_t told_ns = rota_now_ns();
 
-	if (!strstr(problem, "CPU:1 was killed by signal 9"))
+	if (problem && !strstr(problem, "CPU:1 was killed by signal 9"))
 		return problem;
 	problem = rota_model_wait_ready(trial->model, 0, err) ? err->message
 							      : bench_session_run(call);

@@ -108,7 +108,7 @@ static int sweep_sizes(struct sweeper *sweeper, struct rota_collective call)
 
 	for (uint64_t size = sweep->min_bytes; !rc && size <= sweep->max_bytes;
 	     size = sweep->step_factor > 1 ? size * sweep->step_factor : size + sweep->step_bytes) {
-		row.call.count = call.kind == ROTA_BARRIER ? 0 : size / unit_bytes;
+		row.call.count = call.kind == ROTA_BARRIER ? 0 : size / ROTA_GREATER(unit_bytes, 1);
 		for (int in_place = 0; !rc && in_place < 2; in_place++) {
 			place_buffers(sweeper, &row.call, in_place);
 			rc = measure(sweeper, &row.call, &row.figures[in_place]);
