@@ -117,12 +117,24 @@ static bool runs_as_supervisor(pid_t pid, struct rota_job_address *out)
 	return memcmp(text, command, sizeof(command)) == 0;
 }
 
-/* Until it has exec'd, a new worker looks like its parent. */
-static bool is_supervisor(pid_t pid, struct rota_job_address *out)
+/* A keeper has the same command line for a moment. If it cannot be told, a snapshot says why. */
+static bool may_have_board(pid_t pid)
 {
-	struct rota_job_address parent;
+	const int fd = rota_process_find_segment(pid, "rota-board");
 
-	return runs_as_supervisor(pid, out) && !runs_as_supervisor(describe(pid).parent, &parent);
+	if (fd >= 0)
+		close(fd);
+	return fd != -ENOENT;
+}
+
+/* Until it has exec'd, a new worker looks like its parent. */
+static bool is_supervisor(pid_t pid)
+{
+	struct rota_job_address other;
+	const pid_t parent = describe(pid).parent;
+
+	return may_have_board(pid) &&
+	       !(runs_as_supervisor(parent, &other) && may_have_board(parent));
 }
 
 /* The next entry that is a number; -1 after the last. */
@@ -151,8 +163,8 @@ int rota_jobs_find(const char *name, rota_job_list *out, struct rota_error *err)
 	if (!folder)
 		return rota_fail_errno(err, errno, "cannot look for jobs in /proc");
 	for (pid_t pid; !rc && (pid = next_number(folder)) >= 0;)
-		if (is_supervisor(pid, &job) && (!name || strcmp(name, job.name) == 0) &&
-		    !rota_array_push(out, job))
+		if (runs_as_supervisor(pid, &job) && (!name || strcmp(name, job.name) == 0) &&
+		    is_supervisor(pid) && !rota_array_push(out, job))
 			rc = rota_fail_memory(err);
 	closedir(folder);
 	if (out->count)
