@@ -75,4 +75,5 @@ include tests/cliques/Makefile.inc
 include tests/faults/Makefile.inc
 include tests/command/Makefile.inc
 include tests/status/Makefile.inc
+include tests/launch/Makefile.inc
 include tests/package/Makefile.inc

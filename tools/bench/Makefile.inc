@@ -13,6 +13,7 @@ tools_bench_libbench_la_LIBADD = tools/bench/libserve.la
 tools_bench_libbench_la_SOURCES = \
 	tools/bench/bench.h \
 	tools/bench/command.c \
+	tools/bench/commands.c tools/bench/commands.h \
 	tools/bench/contender.c tools/bench/contender.h \
 	tools/bench/floors.c tools/bench/floors.h \
 	tools/bench/harness.c tools/bench/harness.h \
@@ -23,6 +24,7 @@ tools_bench_libbench_la_SOURCES = \
 	tools/bench/rows/graph_sizes.h \
 	tools/bench/rows/graphs.c \
 	tools/bench/rows/idle.c \
+	tools/bench/rows/launch.c \
 	tools/bench/rows/priority.c \
 	tools/bench/rows/collectives.c \
 	tools/bench/rows/messages.c \

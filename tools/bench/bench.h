@@ -15,7 +15,7 @@ enum {
 /* Another system, as a program that speaks the protocol of serve.h. */
 struct bench_peer {
 	const char *name;
-	const char *file;	     /* among the installed peers */
+	const char *file;	     /* among the installed peers; if NULL, the launcher is timed */
 	const char *const *launcher; /* the words before the file; ends with NULL */
 	bool python;		     /* the file is a script, for $ROTA_BENCH_PYTHON */
 	bool restless;		     /* uses CPU between batches, so it is stopped then */
@@ -78,5 +78,6 @@ extern const struct bench bench_graph_rows[];
 extern const struct bench bench_priority_rows[];
 extern const struct bench bench_idle_rows[];
 extern const struct bench bench_recover_rows[];
+extern const struct bench bench_launch_rows[];
 
 #endif

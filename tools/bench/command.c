@@ -12,8 +12,8 @@
 #include "tools/count.h"
 
 static const struct bench *const families[] = {
-	bench_message_rows,  bench_collective_rows, bench_graph_rows,
-	bench_priority_rows, bench_idle_rows,	    bench_recover_rows,
+	bench_message_rows, bench_collective_rows, bench_graph_rows,  bench_priority_rows,
+	bench_idle_rows,    bench_recover_rows,	   bench_launch_rows,
 };
 
 static const size_t default_sizes[] = { 8, 256, 4 << 10, 16 << 10, 256 << 10, 1 << 20, 16 << 20 };
@@ -64,7 +64,7 @@ static void print_help(void)
 	for (size_t i = 0; (bench = nth_bench(i)); i++)
 		if (i == 0 || strcmp(bench->name, nth_bench(i - 1)->name) != 0)
 			printf(" %s", bench->name);
-	puts("\n\nRay and TensorFlow are timed if $ROTA_BENCH_PYTHON (default python3) has them.");
+	puts("\n\nPython peers are timed if $ROTA_BENCH_PYTHON (default python3) has them.");
 }
 
 static bool answers_to(const struct bench *bench, const char *name)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "tools/bench/commands.h"
 #include "tools/bench/peers.h"
 #include "tools/bench/process.h"
 
@@ -36,6 +37,8 @@ static _Noreturn void become(const struct bench_contender *contender, const char
 	closefrom(STDERR_FILENO + 1);
 	if (!contender->peer)
 		_exit(contender->subject->serve());
+	if (!contender->peer->file)
+		_exit(bench_serve_command(words, 1));
 	execvp(words[0], (char *const *)words);
 	snprintf(problem, sizeof(problem), "cannot run %s: %s", words[0], strerror(errno));
 	_exit(bench_give_up(problem));

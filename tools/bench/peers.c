@@ -15,6 +15,10 @@
 		"--bind-to", "none", "--mca", "oob_tcp_if_include", "lo", "--mca", "btl", \
 		"self,vader", "--mca", "osc", "sm", "--mca", "odls_base_sigkill_timeout", "0"
 
+#define MPICH                                                                                      \
+	BENCH_MPICH_LAUNCHER, "-n", "2", "-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", \
+		"127.0.0.1"
+
 static const struct bench_peer open_mpi = {
 	.name = "Open MPI",
 	.file = "peer-openmpi",
@@ -31,8 +35,21 @@ static const struct bench_peer open_mpi_ucx = {
 static const struct bench_peer mpich = {
 	.name = "MPICH",
 	.file = "peer-mpich",
-	.launcher = WORDS(BENCH_MPICH_LAUNCHER, "-n", "2", "-launcher", "fork", "-hosts",
-			  "127.0.0.1", "-localhost", "127.0.0.1", "-genv", "UCX_TLS", "sm,self"),
+	.launcher = WORDS(MPICH, "-genv", "UCX_TLS", "sm,self"),
+};
+
+static const struct bench_peer mpirun = { .name = "Open MPI", .launcher = WORDS(OPEN_MPI) };
+static const struct bench_peer hydra = { .name = "MPICH", .launcher = WORDS(MPICH) };
+
+/* It listens on every interface, so it gets an empty network, at a thousandth of its time. */
+static const struct bench_peer torchrun = {
+	.name = "torchrun",
+	.launcher = WORDS("unshare", "--map-root-user", "--net", "sh", "-c",
+			  ("ip link set lo up && exec \"$1\" -m torch.distributed.run "
+			   "--nproc-per-node 2 --master-port 29500 --log-dir /dev/null "
+			   "--no-python \"$2\""),
+			  "sh"),
+	.python = true,
 };
 
 static const struct bench_peer tbb = { .name = "oneTBB", .file = "peer-tbb" };
@@ -71,6 +88,8 @@ static const struct bench_peer tensorflow_pool = {
 const struct bench_peer *const bench_tensorflow_peers[] = { &tensorflow_inline, &tensorflow_pool,
 							    NULL };
 const struct bench_peer *const bench_mpi_peers[] = { &open_mpi, &open_mpi_ucx, &mpich, NULL };
+const struct bench_peer *const bench_mpi_launchers[] = { &mpirun, &hydra, NULL };
+const struct bench_peer *const bench_torch_launchers[] = { &torchrun, NULL };
 const struct bench_peer *const bench_tbb_peers[] = { &tbb, NULL };
 const struct bench_peer *const bench_ray_peers[] = { &ray, NULL };
 
@@ -97,7 +116,7 @@ int bench_peer_command_line(const struct bench_peer *peer, const char *work,
 	const char *python = getenv("ROTA_BENCH_PYTHON");
 	const char **word = out->words;
 
-	if (!find_file(peer->file, out->path))
+	if (peer->file && !find_file(peer->file, out->path))
 		return rota_fail(
 			err, ROTA_UNAVAILABLE,
 			"not built; `tools/setup --bench` installs it, then configure again");
@@ -105,7 +124,8 @@ int bench_peer_command_line(const struct bench_peer *peer, const char *work,
 		*word++ = peer->launcher[i];
 	if (peer->python)
 		*word++ = python ? python : "python3";
-	*word++ = out->path;
+	if (peer->file)
+		*word++ = out->path;
 	*word++ = work;
 	*word = NULL;
 	return ROTA_OK;

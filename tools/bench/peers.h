@@ -10,6 +10,8 @@
 
 extern const struct bench_peer *const bench_mpi_peers[];
 extern const struct bench_peer *const bench_tbb_peers[];
+extern const struct bench_peer *const bench_mpi_launchers[];
+extern const struct bench_peer *const bench_torch_launchers[];
 extern const struct bench_peer *const bench_ray_peers[];
 extern const struct bench_peer *const bench_tensorflow_peers[];
 
