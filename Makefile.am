@@ -58,6 +58,7 @@ include lib/onlooker/Makefile.inc
 include tools/Makefile.inc
 include tools/bench/Makefile.inc
 include tools/launch/Makefile.inc
+include lib/python/Makefile.inc
 include docs/Makefile.inc
 include tests/support/Makefile.inc
 include tests/shm/Makefile.inc
@@ -77,3 +78,4 @@ include tests/command/Makefile.inc
 include tests/status/Makefile.inc
 include tests/launch/Makefile.inc
 include tests/package/Makefile.inc
+include tests/python/Makefile.inc

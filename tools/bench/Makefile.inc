@@ -26,6 +26,7 @@ tools_bench_libbench_la_SOURCES = \
 	tools/bench/rows/idle.c \
 	tools/bench/rows/launch.c \
 	tools/bench/rows/priority.c \
+	tools/bench/rows/python.c \
 	tools/bench/rows/collectives.c \
 	tools/bench/rows/messages.c \
 	tools/bench/rows/pair.c tools/bench/rows/pair.h \
@@ -36,7 +37,8 @@ tools_bench_libbench_la_SOURCES = \
 	tools/bench/sweep/sweep.h tools/bench/sweep/table.c
 
 pkglibexec_PROGRAMS =
-dist_pkglibexec_SCRIPTS = tools/bench/peers/peer_ray.py tools/bench/peers/peer_tensorflow.py
+dist_pkglibexec_SCRIPTS = tools/bench/peers/peer_ray.py tools/bench/peers/peer_tensorflow.py \
+	tools/bench/peers/peer_torch.py tools/bench/peers/rota_request.py
 
 if HAVE_OPENMPI
 pkglibexec_PROGRAMS += tools/bench/peers/peer-openmpi

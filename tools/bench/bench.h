@@ -27,6 +27,9 @@ struct bench_subject {
 	int (*serve)(void);
 	double units_per_call;
 	size_t fixed_bytes; /* if not 0, the size that it runs at, whatever the row's */
+	/* In place of serve, with its argument. If it cannot start, the row is skipped. */
+	const struct bench_peer *program;
+	const char *work;
 };
 
 enum bench_percentile {
@@ -79,5 +82,6 @@ extern const struct bench bench_priority_rows[];
 extern const struct bench bench_idle_rows[];
 extern const struct bench bench_recover_rows[];
 extern const struct bench bench_launch_rows[];
+extern const struct bench bench_python_rows[];
 
 #endif

@@ -13,7 +13,7 @@
 
 static const struct bench *const families[] = {
 	bench_message_rows, bench_collective_rows, bench_graph_rows,  bench_priority_rows,
-	bench_idle_rows,    bench_recover_rows,	   bench_launch_rows,
+	bench_idle_rows,    bench_recover_rows,	   bench_launch_rows, bench_python_rows,
 };
 
 static const size_t default_sizes[] = { 8, 256, 4 << 10, 16 << 10, 256 << 10, 1 << 20, 16 << 20 };
@@ -49,7 +49,7 @@ static void print_help(void)
 	      "Times rota on two CPUs, beside the machine's floor and the peers that are "
 	      "installed.\n\n"
 	      "  --bytes N   A size for messages and collectives, in place of the usual seven\n"
-	      "  --no-peers  Leave out MPI, oneTBB, Ray and TensorFlow\n"
+	      "  --no-peers  Leave out MPI, oneTBB, Gloo, Ray and TensorFlow\n"
 	      "  --json      Print one object a line\n\n"
 	      "With any of these, it times rota alone on CPU ranks, in nccl-tests' columns:\n\n"
 	      "  -b, -e SIZE     The least and the most bytes, such as 8 or 128M [32M]\n"
@@ -64,7 +64,8 @@ static void print_help(void)
 	for (size_t i = 0; (bench = nth_bench(i)); i++)
 		if (i == 0 || strcmp(bench->name, nth_bench(i - 1)->name) != 0)
 			printf(" %s", bench->name);
-	puts("\n\nPython peers are timed if $ROTA_BENCH_PYTHON (default python3) has them.");
+	puts("\n\nWhat needs Python is timed if $ROTA_BENCH_PYTHON (default python3) has its "
+	     "packages.");
 }
 
 static bool answers_to(const struct bench *bench, const char *name)
@@ -179,6 +180,11 @@ static int time_bench(struct run *run, const struct bench *bench, struct rota_er
 		return ROTA_OK;
 	show_progress(bench->name);
 	rc = bench_harness_open(&harness, bench, run->no_peers ? NULL : &run->absences, err);
+	if (rc && bench->rota.program) {
+		show_progress(NULL);
+		fprintf(stderr, "rota bench: skipped %s: %s\n", bench->name, err->message);
+		return ROTA_OK;
+	}
 	for (size_t i = 0; i < count && !rc; i++) {
 		rc = bench_harness_measure(&harness, sizes[i], &row, err);
 		if (rc)

@@ -8,7 +8,7 @@
 
 #include "tools/bench/bench.h"
 
-/* Set one of subject and peer before starting it. */
+/* Set subject or peer before starting it. A subject that is a program has both. */
 struct bench_contender {
 	const char *name;
 	const struct bench_subject *subject;

@@ -28,11 +28,13 @@ static int start_subject(struct bench_contender *contender, const struct bench_s
 {
 	int rc;
 
-	if (!subject->serve)
+	if (!subject->serve && !subject->program)
 		return ROTA_OK;
 	*contender = (struct bench_contender){
 		.name = subject->name,
 		.subject = subject,
+		.peer = subject->program,
+		.peer_work = subject->work,
 		.units_per_call = subject->units_per_call,
 	};
 	rc = bench_contender_start(contender, err);

@@ -1,0 +1,19 @@
+if HAVE_PYTHON
+TESTS += tests/python/binding.sh
+endif
+
+EXTRA_DIST += \
+	tests/python/binding.sh \
+	tests/python/distributed/conftest.py \
+	tests/python/distributed/ranked.py \
+	tests/python/distributed/test_calls.py \
+	tests/python/distributed/test_launchers.py \
+	tests/python/distributed/test_models.py \
+	tests/python/installed/test_wheel.py \
+	tests/python/pytest.ini \
+	tests/python/support.py \
+	tests/python/test_clients.py \
+	tests/python/test_graphs.py \
+	tests/python/test_ranks.py \
+	tests/python/test_tensors.py \
+	docs/examples/collatz.py

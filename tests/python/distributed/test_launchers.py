@@ -1,0 +1,31 @@
+"""The backend under each way of starting ranks."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import PATIENCE
+
+TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=3", "--master-addr=127.0.0.1"]
+
+
+@pytest.mark.parametrize("launcher", ["torchrun", "multiprocessing"])
+def test_the_job_outlasts_rank_0_and_then_ends(launcher):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    words = {
+        "torchrun": [*TORCHRUN, f"--master-port={port}"],
+        "multiprocessing": [],
+    }[launcher]
+    # The output ends only when the supervisor, which has it too, has exited.
+    printed = subprocess.check_output(
+        [sys.executable, *words, Path(__file__).with_name("ranked.py")],
+        env=os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)},
+        text=True,
+        timeout=2 * PATIENCE,
+    )
+    assert printed == "total 6.0\n" * 2
