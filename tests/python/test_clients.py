@@ -78,6 +78,8 @@ def test_futures(job):
     futures[job.model("count").submit(1000)] = 1000
     for future in concurrent.futures.as_completed(futures, PATIENCE):
         assert future.result()["y"].item() == futures[future]
+    unsubmitted = job.model("spin").request().future()
+    assert isinstance(unsubmitted.exception(PATIENCE), rota.FailedPreconditionError)
     endless = job.model("spin").submit(FOR_EVER)
     assert endless.cancel()
     assert concurrent.futures.wait([endless], PATIENCE).done == {endless}

@@ -26,7 +26,6 @@ static void close_key(void *raw)
 
 static PyMethodDef key_methods[] = { { "send", FAST(key_send) }, { 0 } };
 
-/* It closes only with its rank, so a call on that keeps it. */
 static struct handle_kind key_kind = {
 	.name = "rota._rota.Key",
 	.noun = "key",
@@ -51,18 +50,23 @@ static PyObject *rank_key(PyObject *self, PyObject *args)
 	return call_end_new(&call, rc);
 }
 
-static bool read_keys(PyObject *rank, PyObject *tuple, struct handle **keys)
+static bool read_keys(PyObject *rank, PyObject *tuple, struct handle **keys, unsigned *count)
 {
-	const Py_ssize_t count = PyTuple_Size(tuple);
+	const Py_ssize_t size = PyTuple_Size(tuple);
 
-	if (count > ROTA_MAX_DEVICES)
-		PyErr_Format(PyExc_ValueError, "%zd keys; the limit is %d", count,
-			     ROTA_MAX_DEVICES);
-	for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
-		if ((keys[i] = handle_cast(PyTuple_GetItem(tuple, i), &key_kind)) &&
-		    (PyObject *)keys[i]->parent != rank)
+	if (size > ROTA_MAX_DEVICES) {
+		PyErr_Format(PyExc_ValueError, "%zd keys; the limit is %d", size, ROTA_MAX_DEVICES);
+		return false;
+	}
+	for (*count = 0; *count < size; ++*count) {
+		if (!(keys[*count] = handle_cast(PyTuple_GetItem(tuple, *count), &key_kind)))
+			return false;
+		if ((PyObject *)keys[*count]->parent != rank) {
 			PyErr_SetString(PyExc_ValueError, "the key is another rank's");
-	return !PyErr_Occurred();
+			return false;
+		}
+	}
+	return size >= 0;
 }
 
 /* Returns the index of the key, and the tensor. */
@@ -73,14 +77,11 @@ static PyObject *rank_receive(PyObject *self, PyObject *const *args, Py_ssize_t 
 	struct rota_receive_options options = { 0 };
 	struct rota_delivery delivery = { 0 };
 	struct call call;
-	unsigned index = 0;
+	unsigned count, index = 0;
 
 	if (!expect_arguments(arg_count, 2) || !read_timeout(args[1], &options.timeout_ns) ||
-	    !read_keys(self, args[0], keys))
+	    !read_keys(self, args[0], keys, &count))
 		return NULL;
-
-	const unsigned count = (unsigned)PyTuple_Size(args[0]);
-
 	for (unsigned i = 0; i < count; i++) {
 		handle_use(keys[i]);
 		raws[i] = keys[i]->raw;

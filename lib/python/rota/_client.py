@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import concurrent.futures
 import copy
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self, cast
 
 from rota import _rota
 from rota._errors import DeadlineExceededError
@@ -13,6 +13,8 @@ from rota._tensor import LITERAL_TYPES, Tensor, tensor
 from rota._watcher import Watcher
 
 Outputs = dict[str, Tensor]
+
+_NOT_YET = object()
 
 
 class Port(NamedTuple):
@@ -212,27 +214,26 @@ class Request:
         import asyncio  # which is slow to import, and has been if this runs
 
         await asyncio.sleep(0)  # A fast stream must not starve the loop.
-        while isinstance(emission := self._next_if_ready(), _NotYet):
-            news: concurrent.futures.Future[None] = concurrent.futures.Future()
-            news.set_running_or_notify_cancel()
-            self._watch(lambda news=news: news.set_result(None))
-            await asyncio.wrap_future(news)
+        while (emission := self._if_ready(self.next)) is _NOT_YET:
+            await asyncio.wrap_future(self._news())
         if emission is None:
             raise StopAsyncIteration
-        return emission
+        return cast(Emission, emission)
 
-    def _next_if_ready(self) -> Emission | _NotYet | None:
+    def _if_ready(self, wait: Callable[[float], object]) -> object:
         try:
-            return self.next(0)
+            return wait(0)
         except DeadlineExceededError:  # That of the wait, or of the request itself.
-            return self.next(0) if self.done() else _NotYet()
+            return wait(0) if self.done() else _NOT_YET
 
-    def _watch(self, callback: Any) -> None:
+    def _news(self) -> concurrent.futures.Future[None]:
+        news: concurrent.futures.Future[None] = concurrent.futures.Future()
+        news.set_running_or_notify_cancel()  # so that it can be set after its waiter has gone
+        self._watch(lambda: news.set_result(None))
+        return news
+
+    def _watch(self, callback: Callable[[], object]) -> None:
         self._model._client._watcher.watch(self._handle, callback)
-
-
-class _NotYet:
-    pass
 
 
 class Future(concurrent.futures.Future[Outputs]):
@@ -261,11 +262,11 @@ class Future(concurrent.futures.Future[Outputs]):
     def _look(self, request: Request) -> None:
         try:
             if request._model.streams:
-                request._next_if_ready()
-            if request.done():
-                self._finish(self.set_result, request.result())
-            else:
+                request._if_ready(request.next)
+            if (outputs := request._if_ready(request.result)) is _NOT_YET:
                 request._watch(lambda: self._look(request))
+            else:
+                self._finish(self.set_result, outputs)
         except Exception as error:
             self._finish(self.set_exception, error.with_traceback(None))
 

@@ -1,8 +1,9 @@
-"""A graph's constant arrays, as a safetensors file in memory: exact, and quick at any size."""
+"""A graph's constant arrays, as a safetensors file with no name: exact, and quick at any size."""
 
 import json
 import os
 import struct
+import tempfile
 import weakref
 from typing import Any
 
@@ -19,7 +20,8 @@ def _type_name(dtype: str) -> str:
 class Constants:
     def __init__(self) -> None:
         self._tensors: list[Tensor] = []
-        self._descriptor = os.memfd_create("rota-constants")
+        self._descriptor, path = tempfile.mkstemp(prefix="rota-constants-")
+        os.unlink(path)
         self._written = 0
         weakref.finalize(self, os.close, self._descriptor)
 

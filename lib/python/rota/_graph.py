@@ -56,7 +56,7 @@ class Value:
         return self._graph.op("Less", other, self) != self._graph.op("Equal", self, other)
 
     def __invert__(self) -> Value:
-        return self._graph.op("Equal", self, self._graph.constant(False, "bool"))
+        return self._graph.op("Equal", self, False)
 
     def __neg__(self) -> Value:
         return self._graph.op("Neg", self)

@@ -1,7 +1,6 @@
 """Loading graphs, and starting and stopping jobs."""
 
 import os
-import threading
 from typing import Self
 
 from rota import _rota
@@ -69,17 +68,14 @@ class Job:
             _NONE if stuck_limit == float("inf") else _nanoseconds(stuck_limit),
         )
         self._client: Client | None = None
-        self._lock = threading.Lock()
         self.name = self._handle.name()
         """What Client() attaches to and Rank() joins, in any process of the same user."""
 
     def model(self, name: str | None = None) -> Model:
         """The graph of that name, or the only one, through a client of the job's own."""
-        with self._lock:
-            if not self._client:
-                self._client = Client(self.name)
-                self._client._job = self._handle
-        return self._client.model(name)
+        client = self._client or Client(self.name)
+        client._job, self._client = self._handle, client
+        return client.model(name)
 
     def detach(self) -> None:
         """Give a job of ranks over to them, once all have joined. It ends with the last."""

@@ -1,5 +1,6 @@
 """The thread that waits for a client's requests on behalf of futures and asyncio."""
 
+import os
 import threading
 from collections.abc import Callable
 
@@ -17,6 +18,7 @@ class Watcher:
         self._callbacks: dict[int, list[Callable[[], object]]] = {}
         self._changed = threading.Condition()
         self._running = False
+        self._process = os.getpid()
 
     def watch(self, request: _rota.Request, callback: Callable[[], object]) -> None:
         """Call `callback` once, when the request has a value, finishes or is closed, or sooner."""
@@ -30,7 +32,8 @@ class Watcher:
 
     def wake(self, request: _rota.Request) -> None:
         """Call back now for a request that has been closed, which rota will not report."""
-        if self._callbacks:
+        # In a forked child, a thread that is not there may hold the lock.
+        if self._callbacks and self._process == os.getpid():
             self._call_back([id(request)])
 
     def _call_back(self, tags: list[int] | None) -> None:

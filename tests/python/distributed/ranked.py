@@ -28,6 +28,8 @@ def main(rank=None):
             time.sleep(0.01)
     dist.all_reduce(total, group=pair)
     sys.stdout.write(f"total {total.item()}\n")
+    # Python then exits with a thread waiting for this, or completing it.
+    dist.irecv(total, 3 - dist.get_rank()).get_future()
 
 
 def is_running(pid):

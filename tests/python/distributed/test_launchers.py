@@ -13,11 +13,12 @@ from support import PATIENCE
 TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=3", "--master-addr=127.0.0.1"]
 
 
-@pytest.mark.parametrize("launcher", ["torchrun", "multiprocessing"])
+@pytest.mark.parametrize("launcher", ["rota launch", "torchrun", "multiprocessing"])
 def test_the_job_outlasts_rank_0_and_then_ends(launcher):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     words = {
+        "rota launch": ["-m", "rota", "launch", "-n", "3"],
         "torchrun": [*TORCHRUN, f"--master-port={port}"],
         "multiprocessing": [],
     }[launcher]

@@ -1,6 +1,7 @@
 """A process group's ways of moving tensors. Each returns the steps that are left to wait for."""
 
 import functools
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from torch import Tensor
 from rota import _rota
 from rota.torch._connection import Connection
 from rota.torch._work import Inbox, Receive, Step, Then, readable, writable
+
+_INBOXES_BETWEEN_SWEEPS = 1024
 
 _Op = dist.ReduceOp
 _REDUCTIONS = {
@@ -42,7 +45,8 @@ class Channel:
         self._group = group._handle
         self._rank = connection.rank
         self._prefix = connection.name_group(members)
-        self._inbox = functools.cache(self._make_inbox)
+        self._inboxes: dict[tuple[int | None, int | str], Inbox] = {}
+        self._inboxes_lock = threading.Lock()
         self.set_timeout(timeout)
 
     def set_timeout(self, timeout: float) -> None:
@@ -126,7 +130,16 @@ class Channel:
 
     def receive(self, tensor: Tensor, source: int | None, tag: int | str) -> Receive:
         """With no `source`, from any other member."""
-        return self._inbox(source, tag).post(tensor, self._timeout)
+        with self._inboxes_lock:
+            if (source, tag) not in self._inboxes:
+                self._forget_empty_inboxes()
+                self._inboxes[source, tag] = self._make_inbox(source, tag)
+            return self._inboxes[source, tag].post(tensor, self._timeout)
+
+    def _forget_empty_inboxes(self) -> None:
+        """A program may use each tag only once."""
+        if len(self._inboxes) % _INBOXES_BETWEEN_SWEEPS == 0:
+            self._inboxes = {key: box for key, box in self._inboxes.items() if not box.is_empty()}
 
     def _make_inbox(self, source: int | None, tag: int | str) -> Inbox:
         others = [other for other in range(self.size) if other != self.index]

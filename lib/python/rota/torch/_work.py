@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import queue
+import atexit
+import os
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -66,6 +68,9 @@ class Inbox:
         self._posted: deque[Receive] = deque()
         self._lock = threading.Lock()
 
+    def is_empty(self) -> bool:
+        return not self._posted
+
     def post(self, tensor: torch.Tensor, timeout: float) -> Receive:
         receive = Receive(self, writable(tensor), timeout)
         self._posted.append(receive)
@@ -110,31 +115,56 @@ class Receive:
 
 
 class Finisher:
-    """Completes a group's futures, in order, on a thread that lasts while there are any."""
+    """Completes futures in order, on a thread that lasts while there are any."""
 
     _IDLE_SECONDS = 1.0
 
     def __init__(self) -> None:
-        self._tasks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._lock = threading.Lock()
-        self._running = False
+        self._tasks: deque[Callable[[], None]] = deque()
+        self._changed = threading.Condition()
+        self._thread: threading.Thread | None = None
+        self._exiting = False
 
     def add(self, task: Callable[[], None]) -> None:
-        with self._lock:
-            self._tasks.put(task)
-            if not self._running:
-                threading.Thread(target=self._run, name="rota futures", daemon=True).start()
-                self._running = True
+        with self._changed:
+            self._tasks.append(task)
+            self._changed.notify()
+            if not self._thread:
+                self._thread = threading.Thread(target=self._run, name="rota futures", daemon=True)
+                self._thread.start()
+                _finishers.add(self)
+
+    def join(self) -> None:
+        with self._changed:
+            self._exiting, thread = True, self._thread
+            self._changed.notify()
+        if thread:
+            thread.join()
+
+    def _has_task(self) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: self._tasks or self._exiting, self._IDLE_SECONDS)
+            if not self._tasks:
+                self._thread = None
+            return bool(self._tasks)
 
     def _run(self) -> None:
-        while True:
-            try:
-                self._tasks.get(timeout=self._IDLE_SECONDS)()
-            except queue.Empty:
-                with self._lock:
-                    if self._tasks.empty():
-                        self._running = False
-                        return
+        while self._has_task():
+            self._tasks.popleft()()
+
+
+_finishers: weakref.WeakSet[Finisher] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_finishers.clear)
+
+
+@atexit.register
+def _join_finishers() -> None:
+    """A thread that is inside PyTorch when Python ends aborts the process.
+
+    This runs after the ranks have left, which ends every wait.
+    """
+    for finisher in list(_finishers):
+        finisher.join()
 
 
 class Work(dist.Work):
