@@ -133,6 +133,7 @@ static int add_group(struct rota_rank *rank, const unsigned *members, unsigned c
 		return rota_fail_memory(err);
 	}
 	group->rank = rank;
+	group->last_call = &endpoint->publisher.bulletin->last_call;
 	group->timeout_ns = ROTA_DEFAULT_GROUP_TIMEOUT_S * ROTA_SECOND;
 	group->doomed = UINT64_MAX;
 	group->clique = (struct rota_clique){

@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "collective/exchange.h"
 
+struct rota_call_record;
 struct rota_endpoint;
 
 struct rota_work {
@@ -28,6 +29,7 @@ struct rota_group {
 	struct rota_work *first;
 	struct rota_work *last;
 	struct rota_rank *rank;
+	struct rota_call_record *last_call; /* the rank's, in its bulletin */
 	struct rota_clique clique;
 	uint64_t finished; /* collectives */
 	uint64_t doomed;   /* the first that some member will not finish, or UINT64_MAX */

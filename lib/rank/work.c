@@ -19,24 +19,20 @@ static ROTA_COLD int check_members(const struct rota_group *group,
 	return ROTA_OK;
 }
 
-static ROTA_ALWAYS_INLINE struct rota_call_record *last_call_of(const struct rota_group *group)
-{
-	return &group->rank->endpoint->publisher.bulletin->last_call;
-}
-
 /* Before its buffers are touched, since a bad one is the likeliest cause of a crash. */
-static ROTA_ALWAYS_INLINE void record_first(const struct rota_group *group)
+static ROTA_ALWAYS_INLINE void record(const struct rota_group *group, const struct rota_work *work)
 {
-	const struct rota_work *work = group->first;
-	struct rota_call_record *record = last_call_of(group);
-
-	record->number = group->finished + 1;
-	record->root = work->exchange.envelope.call.route;
-	record->count = work->spec.dims[0];
-	record->dtype = work->exchange.spec ? work->exchange.spec->dtype : ROTA_UINT8;
-	record->group_size = (uint16_t)group->clique.size;
-	record->flags = work->exchange.envelope.flags;
-	record->is_running = true;
+	if (rota_unlikely(work->exchange.refusal))
+		return;
+	*group->last_call = (struct rota_call_record){
+		.number = group->finished + 1,
+		.root = work->exchange.envelope.call.route,
+		.count = work->spec.dims[0],
+		.dtype = (uint16_t)work->spec.dtype,
+		.flags = work->exchange.envelope.flags,
+		.group_size = (uint16_t)group->clique.size,
+		.is_running = true,
+	};
 }
 
 static ROTA_ALWAYS_INLINE void finish_first(struct rota_group *group)
@@ -44,7 +40,7 @@ static ROTA_ALWAYS_INLINE void finish_first(struct rota_group *group)
 	struct rota_work *work = group->first;
 
 	rota_exchange_end(&work->exchange);
-	last_call_of(group)->is_running = false;
+	group->last_call->is_running = false;
 	work->group = NULL;
 	group->first = work->next;
 	group->finished++;
@@ -87,7 +83,7 @@ static ROTA_ALWAYS_INLINE void advance(struct rota_group *group, bool fresh)
 		struct rota_exchange *exchange = &work->exchange;
 
 		if (fresh || rota_unlikely(group->rank->groups.unfinished > 1))
-			record_first(group);
+			record(group, work);
 
 		int rc = fresh ? rota_exchange_begin(exchange, &work->outcome) : ROTA_OK;
 

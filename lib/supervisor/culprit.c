@@ -83,8 +83,12 @@ static void print_last_call(const struct rota_member *member, char *text, size_t
 	if (!read_last_call(member, &call))
 		return;
 
-	const struct rota_envelope envelope = { .flags = call.flags, .call.route = call.root };
-	const struct rota_spec spec = { call.dtype, 1, { call.count } };
+	const struct rota_envelope envelope = { .flags = (uint8_t)call.flags,
+						.call.route = call.root };
+	/* A barrier has no type, which would read as a dead value. */
+	const struct rota_spec spec = { rota_dtype_valid(call.dtype) ? call.dtype : ROTA_UINT8,
+					1,
+					{ call.count } };
 
 	snprintf(text, size_bytes, " %s %s, call %" PRIu64 " of a group of %u",
 		 call.is_running ? "in" : "after", rota_call_text(&envelope, &spec).text,

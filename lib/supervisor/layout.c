@@ -151,7 +151,8 @@ int rota_supervisor_lay_out(struct rota_supervisor *supervisor, struct rota_fds 
 {
 	struct rota_fds *shared = &supervisor->shared;
 	struct rota_spinning spinning;
-	int rc = rota_board_create(&shared->items[0], &supervisor->board, err);
+	int rc = rota_board_create(ROTA_LESSER(rank_count, ROTA_MAX_DEVICES), &shared->items[0],
+				   &supervisor->board, err);
 
 	if (rc)
 		return rc;

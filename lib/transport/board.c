@@ -1,21 +1,47 @@
 #include "transport/board.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
-int rota_board_create(int *fd, struct rota_board **out, struct rota_error *err)
+/* Ranks touch only their own failures and seats. The rest would take a tenth of a launch. */
+static int reserve(int fd, unsigned rank_count)
 {
-	const struct rota_segment_header header = {
+	const size_t supervisors = offsetof(struct rota_board, failures[ROTA_BOARD_SUPERVISOR]);
+	const size_t failures_end =
+		offsetof(struct rota_board, failures) + rank_count * sizeof(struct rota_error);
+	const size_t seats_end =
+		offsetof(struct rota_board, seats) + rank_count * sizeof(struct rota_seat);
+
+	if (!rank_count)
+		return rota_segment_reserve(fd, 0, sizeof(struct rota_board));
+
+	int rc = rota_segment_reserve(fd, sizeof(struct rota_board) - 1, 1); /* for its size */
+
+	if (!rc)
+		rc = rota_segment_reserve(fd, 0, failures_end);
+	return rc ? rc : rota_segment_reserve(fd, supervisors, seats_end - supervisors);
+}
+
+int rota_board_create(unsigned rank_count, int *fd, struct rota_board **out, struct rota_error *err)
+{
+	const int segment = rota_segment_create("rota-board");
+	int rc = segment < 0 ? segment : reserve(segment, rank_count);
+
+	if (!rc)
+		rc = rota_segment_map(segment, 0, sizeof(**out), true, (void **)out);
+	if (rc && segment >= 0)
+		close(segment);
+	if (rc)
+		return rota_fail_errno(err, -rc, "cannot reserve %zu bytes of shared memory",
+				       sizeof(**out));
+	(*out)->header = (struct rota_segment_header){
 		.magic = ROTA_BOARD_MAGIC,
 		.version = ROTA_LAYOUT_VERSION,
-		.size_bytes = sizeof(struct rota_board),
+		.size_bytes = sizeof(**out),
 	};
-
-	*fd = rota_segment_create_whole("rota-board", header, (void **)out);
-	if (*fd < 0)
-		return rota_fail_errno(err, -*fd, "cannot reserve %zu bytes of shared memory",
-				       sizeof(struct rota_board));
+	*fd = segment;
 	return ROTA_OK;
 }
 

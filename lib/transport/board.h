@@ -78,7 +78,9 @@ struct rota_seat_text {
 	char text[48];
 };
 
-int rota_board_create(int *fd, struct rota_board **out, struct rota_error *err);
+/* @rank_count is 0 for a job of graphs. */
+int rota_board_create(unsigned rank_count, int *fd, struct rota_board **out,
+		      struct rota_error *err);
 int rota_board_map(int fd, struct rota_board **out, struct rota_error *err);
 
 /* Fails the job for good, unless it has failed. The author then nudges every member. */

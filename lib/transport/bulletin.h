@@ -84,14 +84,13 @@ struct rota_tally {
  * edition it is never out of date: it costs a few stores to a line that nobody else touches.
  */
 struct rota_call_record {
-	alignas(ROTA_SHM_APART)
-		uint64_t number; /* in its group, from 1; 0 if there has been none */
-	uint64_t root;		 /* or the digest of a permutation */
+	uint64_t number; /* in its group, from 1; 0 if there has been none */
+	uint64_t root;	 /* or the digest of a permutation */
 	int64_t count;
-	uint32_t dtype;
+	uint16_t dtype;
+	uint16_t flags; /* of its envelope */
 	uint16_t group_size;
-	uint8_t flags; /* of its envelope */
-	uint8_t is_running;
+	uint16_t is_running;
 };
 
 struct rota_bulletin {
@@ -101,7 +100,7 @@ struct rota_bulletin {
 	struct rota_edition
 		editions[2]; /* written in turn, so that no reader waits for the writer */
 	struct rota_tally tallies[ROTA_MAX_SEATS];
-	struct rota_call_record last_call;
+	alignas(ROTA_SHM_APART) struct rota_call_record last_call;
 };
 
 _Static_assert(sizeof(struct rota_bulletin) <= ROTA_SHM_PAGE_BYTES, "a bulletin fits in its page");

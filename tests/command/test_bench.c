@@ -33,6 +33,7 @@ static const struct example examples[] = {
 	{ BENCH "mesage 2>&1", 2, { "unknown benchmark 'mesage'; did you mean 'message'?" } },
 	{ BENCH "--bytes 6 2>&1", 2, { "a multiple of 4, not '6'" } },
 	{ BENCH "--bytes 268435460 2>&1", 2, { "from 1 to 268435456" } },
+	{ BENCH "launch --no-peers", 0, { "\nlaunch ", " spawn " } },
 	{ BENCH "message --bytes 8 --no-peers", 0, { "best peer", "\nmessage ", " ring " } },
 	{ "ROTA_BENCH_PYTHON=/nonexistent " BENCH "request 2>&1",
 	  0,

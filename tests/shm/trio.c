@@ -49,7 +49,7 @@ void trio_open(void)
 	int fd;
 
 	if (!board) {
-		assert_ok(rota_board_create(&fd, &board, &err));
+		assert_ok(rota_board_create(0, &fd, &board, &err));
 		close(fd);
 		board->ring_slots = TRIO_RING_SLOTS;
 	}

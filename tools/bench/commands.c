@@ -29,8 +29,10 @@ static const char *run(const struct bench_call *call)
 		failure |= status;
 	if (!cause && !failure)
 		return NULL;
+	if (!cause)
+		return "its command fails; is all of it installed?";
 	snprintf(command->problem, sizeof(command->problem), "cannot run %s: %s", command->words[0],
-		 cause ? strerror(cause) : "it fails; is it installed?");
+		 strerror(cause));
 	return command->problem;
 }
 
