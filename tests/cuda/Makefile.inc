@@ -3,6 +3,7 @@ tests_cuda_librig_la_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DDOUBLES_FOLDER='"$(abs_top_builddir)/tests/cuda/doubles/.libs"'
 tests_cuda_librig_la_SOURCES = \
 	tests/cuda/clique_tests.c \
+	tests/cuda/conformance_tests.c \
 	tests/cuda/flow_tests.c \
 	tests/cuda/job_tests.c \
 	tests/cuda/jobs.c tests/cuda/jobs.h \
@@ -18,6 +19,11 @@ EXTRA_tests_cuda_test_device_DEPENDENCIES = $(cuda_doubles)
 tests_cuda_test_job_LDADD = tests/cuda/librig.la $(LDADD)
 EXTRA_tests_cuda_test_job_DEPENDENCIES = $(cuda_doubles)
 tests_cuda_test_hardware_LDADD = tests/cuda/librig.la $(LDADD)
+cuda_tests += tests/cuda/test_conformance tests/cuda/test_sharing
+tests_cuda_test_conformance_LDADD = tests/cuda/librig.la $(LDADD)
+EXTRA_tests_cuda_test_conformance_DEPENDENCIES = $(cuda_doubles)
+tests_cuda_test_sharing_LDADD = tests/cuda/librig.la $(LDADD)
+EXTRA_tests_cuda_test_sharing_DEPENDENCIES = $(cuda_doubles)
 
 # The doubles bear the real libraries' names. check_LTLIBRARIES are never installed; -rpath only
 # makes libtool build them as shared libraries.

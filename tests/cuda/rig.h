@@ -46,7 +46,8 @@ TCase *queue_tests(void);
 TCase *kernel_tests(void);
 TCase *job_tests(unsigned gpu_count);
 TCase *flow_tests(unsigned gpu_count);
-TCase *clique_tests(void); /* needs two GPUs */
+TCase *conformance_tests(unsigned gpu_count); /* NULL without the graphs */
+TCase *clique_tests(void);		      /* needs two GPUs */
 
 /* For a clique that is wanted for ever. Its id is still to be filled in. */
 struct rota_clique_request rig_clique_request(unsigned rank, unsigned size);

@@ -15,5 +15,10 @@ Suite *test_suite(void)
 		suite_add_tcase(suite, clique_tests());
 	suite_add_tcase(suite, job_tests(gpu_count));
 	suite_add_tcase(suite, flow_tests(gpu_count));
+
+	TCase *conformance = conformance_tests(gpu_count);
+
+	if (conformance)
+		suite_add_tcase(suite, conformance);
 	return suite;
 }

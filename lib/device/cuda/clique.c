@@ -7,8 +7,10 @@
 #include <errno.h>
 #include <nccl.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/spec.h"
@@ -111,6 +113,20 @@ static int finish(const struct rota_device_clique *clique, ncclResult_t result, 
 	return result ? fail(err, result, what) : ROTA_OK;
 }
 
+/* NCCL refuses two ranks on one GPU, unless it takes them to be on different hosts. */
+static int allow_sharing(struct rota_error *err)
+{
+	unsigned workers_per_gpu = 1;
+	int rc = rota_cuda_workers_per_gpu(&workers_per_gpu, err);
+	char host[32];
+
+	if (rc || workers_per_gpu == 1)
+		return rc;
+	snprintf(host, sizeof(host), "rota-%d", getpid());
+	return setenv("NCCL_HOSTID", host, true) ? rota_fail_errno(err, errno, "set NCCL_HOSTID")
+						 : ROTA_OK;
+}
+
 int rota_cuda_cliques_set_defaults(struct rota_error *err)
 {
 	/*
@@ -120,7 +136,7 @@ int rota_cuda_cliques_set_defaults(struct rota_error *err)
 	if (setenv("NCCL_SOCKET_IFNAME", "=lo", false) ||
 	    setenv("NCCL_RUNTIME_CONNECT", "0", false))
 		return rota_fail_errno(err, errno, "set NCCL's defaults");
-	return ROTA_OK;
+	return allow_sharing(err);
 }
 
 int rota_cuda_clique_id(struct rota_device *device, uint8_t id[ROTA_CLIQUE_ID_BYTES],

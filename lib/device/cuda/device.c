@@ -56,7 +56,7 @@ static int require(const struct rota_cuda_gpu *gpu, CUdevice_attribute attribute
 
 static int open_stream(struct rota_cuda_gpu *gpu, unsigned index, struct rota_error *err)
 {
-	int rc = rota_cuda_call(err, cuDeviceGet, &gpu->handle, (int)index);
+	int rc = rota_cuda_find_device(index, &gpu->handle, err);
 
 	if (!rc)
 		rc = require(gpu, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS,

@@ -15,12 +15,12 @@ static void format_uuid(const CUuuid *uuid, char *text)
 	}
 }
 
-static int describe(int ordinal, struct rota_gpu *gpu, struct rota_error *err)
+static int describe(unsigned index, struct rota_gpu *gpu, struct rota_error *err)
 {
 	size_t memory_bytes;
 	CUdevice device;
 	CUuuid uuid;
-	int rc = rota_cuda_call(err, cuDeviceGet, &device, ordinal);
+	int rc = rota_cuda_find_device(index, &device, err);
 
 	if (!rc)
 		rc = rota_cuda_call(err, cuDeviceGetName, gpu->name, sizeof(gpu->name), device);
@@ -46,7 +46,7 @@ int rota_cuda_list_gpus(struct rota_gpu *gpus, unsigned capacity, unsigned *coun
 
 	visible = ROTA_LESSER(visible, capacity);
 	for (unsigned i = 0; !rc && i < visible; i++)
-		rc = describe((int)i, &gpus[i], err);
+		rc = describe(i, &gpus[i], err);
 	*count = rc ? 0 : visible;
 	return rc;
 }

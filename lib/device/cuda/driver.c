@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+enum {
+	MOST_WORKERS_PER_GPU = 8
+};
+
 struct rota_cuda_driver rota_cuda;
 
 struct rota_library rota_cuda_library = {
@@ -39,12 +43,29 @@ static int fail_without_gpu(struct rota_error *err)
 	return rota_fail(err, ROTA_FAILED_PRECONDITION, "the NVIDIA driver finds no GPU");
 }
 
+int rota_cuda_workers_per_gpu(unsigned *out, struct rota_error *err)
+{
+	const char *text = getenv("ROTA_WORKERS_PER_GPU") ?: "1";
+	char *end;
+	const long count = strtol(text, &end, 10);
+
+	if (*end || count < 1 || count > MOST_WORKERS_PER_GPU)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "ROTA_WORKERS_PER_GPU must be from 1 to %d, not '%s'",
+				 MOST_WORKERS_PER_GPU, text);
+	*out = (unsigned)count;
+	return ROTA_OK;
+}
+
 int rota_cuda_start(unsigned *gpu_count, struct rota_error *err)
 {
-	int rc = rota_library_load(&rota_cuda_library, err);
+	unsigned workers_per_gpu = 1;
+	int rc = rota_cuda_workers_per_gpu(&workers_per_gpu, err);
 	CUresult result;
 	int count = 0;
 
+	if (!rc)
+		rc = rota_library_load(&rota_cuda_library, err);
 	if (rc)
 		return rc;
 	result = rota_cuda.cuInit(0);
@@ -59,6 +80,14 @@ int rota_cuda_start(unsigned *gpu_count, struct rota_error *err)
 				      "cannot start the NVIDIA driver");
 	if (count <= 0)
 		return fail_without_gpu(err);
-	*gpu_count = (unsigned)count;
+	*gpu_count = (unsigned)count * workers_per_gpu;
 	return ROTA_OK;
+}
+
+int rota_cuda_find_device(unsigned index, CUdevice *out, struct rota_error *err)
+{
+	int count = 1;
+	int rc = rota_cuda_call(err, cuDeviceGetCount, &count);
+
+	return rc ? rc : rota_cuda_call(err, cuDeviceGet, out, (int)index % count);
 }

@@ -48,8 +48,14 @@ struct rota_cuda_driver {
 extern struct rota_cuda_driver rota_cuda;
 extern struct rota_library rota_cuda_library;
 
+/* Reads $ROTA_WORKERS_PER_GPU, with which each GPU is counted that many times. */
+int rota_cuda_workers_per_gpu(unsigned *out, struct rota_error *err);
+
 /* Loads and initialises the driver. Fails unless there is a GPU. */
 int rota_cuda_start(unsigned *gpu_count, struct rota_error *err);
+
+/* The driver's device for GPU:@index, which must be below that count. */
+int rota_cuda_find_device(unsigned index, CUdevice *out, struct rota_error *err);
 
 ROTA_COLD int rota_cuda_fail(struct rota_error *err, CUresult result, const char *what);
 

@@ -196,6 +196,21 @@ static bool take(atomic_uint *mask, int index)
 	return !(atomic_fetch_or(mask, 1U << index) & 1U << index);
 }
 
+/* Of two ranks in one place, at least the later finds the other. */
+static bool take_place(struct meeting *meeting, int rank, int gpu)
+{
+	uint64_t place = 1;
+
+	for (const char *host = getenv("NCCL_HOSTID"); host && *host; host++)
+		place = place * 131 + (unsigned char)*host;
+	place = place * DOUBLE_MAX_GPUS + (unsigned)gpu;
+	meeting->places[rank] = place;
+	for (int other = 0; other < DOUBLE_MAX_GPUS; other++)
+		if (other != rank && meeting->places[other] == place)
+			return false;
+	return true;
+}
+
 ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank,
 				    ncclConfig_t *config)
 {
@@ -217,7 +232,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId c
 	(*comm)->rank = (unsigned)rank;
 	(*comm)->size = (unsigned)nranks;
 	(*comm)->stall_ns = double_setting("ROTA_DOUBLE_STALL_MS", DEFAULT_STALL_MS) * ROTA_MS;
-	if (!take(&meeting->gpus_taken, gpu) || !take(&meeting->ranks_taken, rank))
+	if (!take_place(meeting, rank, gpu) || !take(&meeting->ranks_taken, rank))
 		(*comm)->error =
 			double_nccl_refuse(ncclInvalidUsage, "a GPU, rank or id is used twice");
 	double_count_objects(1);

@@ -39,10 +39,10 @@ struct pipe {
 };
 
 struct meeting {
-	atomic_uint ranks_taken; /* bit masks */
-	atomic_uint gpus_taken;
-	atomic_uint arrivals; /* at barriers; a futex, like the next */
-	atomic_uint moves;    /* into and out of pipes */
+	atomic_uint ranks_taken;		  /* a bit mask */
+	_Atomic uint64_t places[DOUBLE_MAX_GPUS]; /* each rank's host and GPU, hashed */
+	atomic_uint arrivals;			  /* at barriers; a futex, like the next */
+	atomic_uint moves;			  /* into and out of pipes */
 	struct {
 		struct operation operation;
 		chunk data;
