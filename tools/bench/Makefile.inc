@@ -21,6 +21,7 @@ tools_bench_libbench_la_SOURCES = \
 	tools/bench/process.c tools/bench/process.h \
 	tools/bench/report.c tools/bench/report.h \
 	tools/bench/summary.c tools/bench/summary.h \
+	tools/bench/rows/gpu.c tools/bench/rows/gpu.h \
 	tools/bench/rows/graph_sizes.h \
 	tools/bench/rows/graphs.c \
 	tools/bench/rows/idle.c \
@@ -35,6 +36,12 @@ tools_bench_libbench_la_SOURCES = \
 	tools/bench/rows/shapes.c tools/bench/rows/shapes.h \
 	tools/bench/sweep/data.c tools/bench/sweep/flags.c tools/bench/sweep/run.c \
 	tools/bench/sweep/sweep.h tools/bench/sweep/table.c
+if HAVE_CUDA
+tools_bench_libbench_la_SOURCES += tools/bench/rows/gpu_bare.c
+endif
+if HAVE_NCCL
+tools_bench_libbench_la_SOURCES += tools/bench/rows/gpu_nccl.c
+endif
 
 pkglibexec_PROGRAMS =
 dist_pkglibexec_SCRIPTS = tools/bench/peers/peer_ray.py tools/bench/peers/peer_tensorflow.py \

@@ -64,6 +64,7 @@ struct bench {
 	const char *name;
 	const char *group; /* another name that selects it, or NULL */
 	const char *unit;  /* what a reported time is for, such as "node" */
+	unsigned gpus;	   /* it is skipped with fewer; with any, it may use all the CPUs */
 	size_t min_bytes;  /* one row for each size asked for in this range, */
 	size_t max_bytes;  /* or if this is 0, one row of min_bytes */
 	struct bench_schedule schedule;
@@ -83,5 +84,6 @@ extern const struct bench bench_idle_rows[];
 extern const struct bench bench_recover_rows[];
 extern const struct bench bench_launch_rows[];
 extern const struct bench bench_python_rows[];
+extern const struct bench bench_gpu_rows[];
 
 #endif

@@ -1,4 +1,6 @@
 /* rota bench: chooses the rows, and prints each as it is measured. */
+#include <errno.h>
+#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,10 +12,12 @@
 #include "tools/bench/sweep/sweep.h"
 #include "tools/command.h"
 #include "tools/count.h"
+#include "topology/gpus.h"
 
 static const struct bench *const families[] = {
-	bench_message_rows, bench_collective_rows, bench_graph_rows,  bench_priority_rows,
-	bench_idle_rows,    bench_recover_rows,	   bench_launch_rows, bench_python_rows,
+	bench_message_rows,  bench_collective_rows, bench_graph_rows,
+	bench_priority_rows, bench_idle_rows,	    bench_recover_rows,
+	bench_launch_rows,   bench_python_rows,	    bench_gpu_rows,
 };
 
 static const size_t default_sizes[] = { 8, 256, 4 << 10, 16 << 10, 256 << 10, 1 << 20, 16 << 20 };
@@ -26,6 +30,7 @@ struct run {
 	bool json;
 	bool no_peers;
 	bool help;
+	cpu_set_t all_cpus; /* that the command was started on */
 	struct bench_absences absences;
 	struct bench_sweep sweep;
 };
@@ -169,6 +174,21 @@ static void show_progress(const char *name)
 		fprintf(stderr, "timing %s...", name);
 }
 
+static bool has_gpus_for(const struct bench *bench)
+{
+	struct rota_gpu_list gpus;
+	struct rota_error err;
+	int rc = rota_gpus_list(&gpus, &err);
+
+	if (!rc && gpus.count < bench->gpus)
+		rc = rota_fail(&err, ROTA_FAILED_PRECONDITION,
+			       "it needs %u GPUs, and the driver finds %u", bench->gpus,
+			       gpus.count);
+	if (rc)
+		fprintf(stderr, "rota bench: skipped %s: %s\n", bench->name, err.message);
+	return !rc;
+}
+
 static int time_bench(struct run *run, const struct bench *bench, struct rota_error *err)
 {
 	size_t sizes[ROTA_COUNT(run->sizes)], count = choose_sizes(run, bench, sizes);
@@ -176,8 +196,11 @@ static int time_bench(struct run *run, const struct bench *bench, struct rota_er
 	struct bench_row row;
 	int rc;
 
-	if (count == 0)
+	if (count == 0 || (bench->gpus && !has_gpus_for(bench)))
 		return ROTA_OK;
+	/* The driver and NCCL have threads of their own. These rows come last. */
+	if (bench->gpus && sched_setaffinity(0, sizeof(run->all_cpus), &run->all_cpus))
+		return rota_fail_errno(err, errno, "bind to all the CPUs");
 	show_progress(bench->name);
 	rc = bench_harness_open(&harness, bench, run->no_peers ? NULL : &run->absences, err);
 	if (rc && bench->rota.program) {
@@ -206,6 +229,7 @@ static int time_all(struct run *run)
 	int status = ROTA_EXIT_OK;
 	struct rota_error err;
 
+	sched_getaffinity(0, sizeof(run->all_cpus), &run->all_cpus);
 	if (bench_confine(&err))
 		return rota_command_report(&err);
 	if (!run->json)

@@ -8,6 +8,7 @@
 #include "tests/cuda/doubles/nccl.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,11 +54,20 @@ static ncclResult_t check_call(ncclComm_t comm, ncclDataType_t type, int rank)
 	return ncclSuccess;
 }
 
+static ncclResult_t await_state(ncclComm_t comm)
+{
+	ncclResult_t state;
+
+	while (!ncclCommGetAsyncError(comm, &state) && state == ncclInProgress)
+		sched_yield();
+	return state;
+}
+
 static ncclResult_t begin(const struct launch *launch)
 {
 	launch->comm->pending = *launch;
 	launch->comm->polls_left = POLLS_BEFORE_LAUNCH;
-	return ncclInProgress;
+	return launch->comm->blocking ? await_state(launch->comm) : ncclInProgress;
 }
 
 static ncclResult_t call(struct operation operation, const void *in, void *out, ncclComm_t comm,
@@ -239,6 +249,20 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId c
 	return ncclInProgress;
 }
 
+ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank)
+{
+	ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+
+	config.blocking = 0;
+
+	const ncclResult_t result = ncclCommInitRankConfig(comm, nranks, commId, rank, &config);
+
+	if (result != ncclInProgress)
+		return result;
+	(*comm)->blocking = true;
+	return await_state(*comm);
+}
+
 /* nccl.h declares these two with empty parentheses, which in C is no prototype. */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
@@ -272,6 +296,7 @@ ncclResult_t ncclGroupEnd(void)
 
 ncclResult_t ncclCommAbort(ncclComm_t comm)
 {
+	double_insist(!comm->blocking, "a communicator must be non-blocking to be aborted");
 	while (double_setting("ROTA_DOUBLE_ABORT_HANGS", 0))
 		pause();
 	ncclGroupStart();

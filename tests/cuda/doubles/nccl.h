@@ -76,6 +76,7 @@ struct ncclComm {
 	int64_t stall_ns;
 	_Atomic ncclResult_t error;
 	atomic_bool aborted;
+	bool blocking;
 	unsigned polls_left; /* until @pending is launched */
 	struct launch pending;
 	ncclComm_t next_aborted;

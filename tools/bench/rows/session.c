@@ -33,7 +33,7 @@ int bench_session_request(struct bench_session *session, const char *name,
 
 	if (!rc)
 		rc = rota_request_new(model, out, &session->err);
-	if (!rc)
+	if (!rc && session->floats)
 		rc = rota_request_input(*out, 0, NULL, &data, &session->err);
 	*input = data;
 	return rc;

@@ -11,7 +11,7 @@ struct bench_session {
 	struct rota_client *client;
 	struct rota_request *request;
 	float *input;
-	unsigned floats;
+	unsigned floats; /* 0 leaves it to each call to make room for its input */
 	struct rota_error err;
 };
 

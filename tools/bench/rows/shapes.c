@@ -20,9 +20,9 @@ static struct word numbered(const char *stem, unsigned number)
 	return word;
 }
 
-static struct word device(unsigned worker)
+static struct word device(const struct bench_graph *shape, unsigned worker)
 {
-	return numbered("/device:CPU:", worker);
+	return numbered(shape->on_gpus ? "/device:GPU:" : "/device:CPU:", worker);
 }
 
 /* k0 is a constant, and k1 to kN each apply Gelu to the one before. */
@@ -53,7 +53,7 @@ static int add_line(struct rota_graph *graph, const struct bench_graph *shape,
 	int rc = shape->kernels ? add_kernels(graph, shape->kernels, err) : ROTA_OK;
 
 	for (unsigned i = 0; i < shape->nodes && !rc; i++) {
-		const struct word name = numbered("n", i), on = device(i % shape->workers);
+		const struct word name = numbered("n", i), on = device(shape, i % shape->workers);
 		const struct word input = numbered("n", shape->fan ? 0 : i - 1);
 		const struct rota_node_def node = {
 			.name = name.text,
@@ -69,6 +69,29 @@ static int add_line(struct rota_graph *graph, const struct bench_graph *shape,
 		  : rota_graph_add_output(graph, "y", numbered("n", shape->nodes - 1).text, err);
 }
 
+static int add_collectives(struct rota_graph *graph, const struct bench_graph *shape,
+			   struct rota_error *err)
+{
+	const unsigned count = shape->nodes * shape->workers;
+	int rc = ROTA_OK;
+
+	for (unsigned i = 0; i < count && !rc; i++) {
+		const struct word name = numbered("n", i), on = device(shape, i % shape->workers);
+		const struct word input = numbered("n", i - shape->workers);
+		const struct word instance = numbered("c", i / shape->workers);
+		const struct rota_node_def node = {
+			.name = name.text,
+			.op = shape->op,
+			.inputs = ROTA_LIST(i < shape->workers ? "x" : input.text),
+			.device = on.text,
+			.attributes = ROTA_LIST("instance", instance.text),
+		};
+
+		rc = rota_graph_add_node(graph, &node, err);
+	}
+	return rc ? rc : rota_graph_add_output(graph, "y", numbered("n", count - 1).text, err);
+}
+
 /* Node for node what tf.while_loop() builds, so that the peer does the same work. */
 static int add_loop(struct rota_graph *graph, const struct bench_graph *shape,
 		    struct rota_error *err)
@@ -78,7 +101,7 @@ static int add_loop(struct rota_graph *graph, const struct bench_graph *shape,
 	const struct rota_tensor zero = { &numbers[0], sizeof(int32_t), scalar };
 	const struct rota_tensor one = { &numbers[1], sizeof(int32_t), scalar };
 	const struct rota_tensor trips = { &numbers[2], sizeof(int32_t), scalar };
-	const struct word first = device(0), last = device(shape->workers - 1);
+	const struct word first = device(shape, 0), last = device(shape, shape->workers - 1);
 	struct rota_node_def nodes[] = {
 		{ "zero", "Const", .value = &zero },
 		{ "enter_i", "Enter", ROTA_LIST("zero"), .attributes = ROTA_LIST("frame", "loop") },
@@ -113,10 +136,17 @@ static int add_loop(struct rota_graph *graph, const struct bench_graph *shape,
 int bench_graph_build(const struct bench_graph *shape, const char *name, struct rota_graph **out,
 		      struct rota_error *err)
 {
-	const struct rota_spec spec = { ROTA_FLOAT32, shape->floats > 1, { shape->floats } };
+	const struct rota_spec spec = { ROTA_FLOAT32,
+					shape->floats != 1,
+					{ shape->floats ? (int64_t)shape->floats
+							: ROTA_ANY_SIZE } };
 	int rc = rota_graph_new(name, out, err);
 
 	if (!rc)
 		rc = rota_graph_add_input(*out, "x", &spec, err);
-	return rc ? rc : (shape->loop ? add_loop : add_line)(*out, shape, err);
+	if (rc)
+		return rc;
+	if (shape->collective)
+		return add_collectives(*out, shape, err);
+	return (shape->loop ? add_loop : add_line)(*out, shape, err);
 }
