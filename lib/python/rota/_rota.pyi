@@ -1,5 +1,6 @@
 """The C extension. Timeouts are in seconds, and None is no limit."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, TypeAlias, final
 
@@ -35,7 +36,9 @@ class Tensor:
     def shape(self) -> tuple[int, ...]: ...
     def copy_to(self, array: object, /) -> None: ...
     def tobytes(self) -> bytes: ...
-    def __buffer__(self, flags: int, /) -> memoryview: ...
+    if sys.version_info >= (3, 12):
+        def __buffer__(self, flags: int, /) -> memoryview: ...
+
     def __dlpack__(
         self,
         *,
