@@ -27,7 +27,7 @@ differences='_|ROTA_JOB|TORCHELASTIC_USE_AGENT_STORE|KMP_.*|TORCHINDUCTOR_CACHE_
 
 # view LAUNCHER...: what the ranks print, and the logs, without the parts that are random.
 view() {
-	"$@" show.py --rank '${local_rank}' | grep -Ev "[0-9] ($differences)=" > shown
+	"$@" show.py --rank "\${local_rank}" | grep -Ev "[0-9] ($differences)=" > shown
 	mkdir -p logs
 	find logs | cat shown - | sed -E 's/run_[A-Za-z0-9_]+/run/; s/[-0-9a-f]{36}/UUID/' | sort
 	rm -r logs
