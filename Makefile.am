@@ -67,6 +67,7 @@ include tests/topology/Makefile.inc
 include tests/reactor/Makefile.inc
 include tests/ops/Makefile.inc
 include tests/cuda/Makefile.inc
+include tests/cuda/kit/Makefile.inc
 include tests/graph/Makefile.inc
 include tests/rank/Makefile.inc
 include tests/flow/Makefile.inc

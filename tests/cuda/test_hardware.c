@@ -1,6 +1,15 @@
 /* The device table, and whole jobs, on real GPUs. */
 #include "tests/cuda/jobs.h"
 
+/* tests/cuda/kit/run chooses cases by these tags, and also runs all that have none. */
+static void add_tagged(Suite *suite, TCase *tests, const char *tag)
+{
+	if (!tests)
+		return;
+	tcase_set_tags(tests, tag);
+	suite_add_tcase(suite, tests);
+}
+
 Suite *test_suite(void)
 {
 	unsigned gpu_count = rig_count_gpus();
@@ -10,15 +19,11 @@ Suite *test_suite(void)
 		suite_skip("no GPU");
 	suite = suite_create("cuda hardware");
 	suite_add_tcase(suite, queue_tests());
-	suite_add_tcase(suite, kernel_tests());
+	add_tagged(suite, kernel_tests(), "kernels");
 	if (rig_has_cliques(gpu_count, 2))
-		suite_add_tcase(suite, clique_tests());
-	suite_add_tcase(suite, job_tests(gpu_count));
-	suite_add_tcase(suite, flow_tests(gpu_count));
-
-	TCase *conformance = conformance_tests(gpu_count);
-
-	if (conformance)
-		suite_add_tcase(suite, conformance);
+		add_tagged(suite, clique_tests(), "jobs");
+	add_tagged(suite, job_tests(gpu_count), "jobs");
+	add_tagged(suite, flow_tests(gpu_count), "jobs");
+	add_tagged(suite, conformance_tests(gpu_count), "conformance");
 	return suite;
 }
