@@ -3,6 +3,7 @@
  *
  * A device is one queue. Copies, kernels and collectives run in the order that they were put on
  * it, and may still be running when the call returns; a mark tells when all before it is done.
+ * A kernel need not start until something other than a kernel is queued.
  * Device memory may therefore be reused as soon as its last user is queued, but host memory only
  * after a mark. Only the scheduler thread calls these, unless an entry says otherwise.
  */

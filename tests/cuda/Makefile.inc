@@ -36,6 +36,11 @@ double_cflags = $(AM_CFLAGS) -fvisibility=default
 double_ldflags = -rpath /nowhere -shared -version-number
 
 if HAVE_CUDA
+tests_cuda_librig_la_SOURCES += tests/cuda/graph_tests.c tests/cuda/graph_tests.h
+cuda_tests += tests/cuda/test_graphs
+tests_cuda_test_graphs_LDADD = tests/cuda/librig.la $(LDADD)
+EXTRA_tests_cuda_test_graphs_DEPENDENCIES = $(cuda_doubles)
+
 cuda_tests += tests/cuda/test_toolkit
 tests_cuda_test_toolkit_CPPFLAGS = $(AM_CPPFLAGS) -DCUDA_DIR='"$(CUDA_DIR)"'
 
@@ -46,6 +51,7 @@ tests_cuda_doubles_libcuda_la_LIBADD = -lm
 tests_cuda_doubles_libcuda_la_SOURCES = \
 	tests/cuda/doubles/double.h \
 	tests/cuda/doubles/driver.c \
+	tests/cuda/doubles/graph.c \
 	tests/cuda/doubles/memory.c \
 	tests/cuda/doubles/module.c \
 	tests/cuda/doubles/stream.c

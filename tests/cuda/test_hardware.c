@@ -1,4 +1,5 @@
 /* The device table, and whole jobs, on real GPUs. */
+#include "tests/cuda/graph_tests.h"
 #include "tests/cuda/jobs.h"
 
 /* tests/cuda/kit/run chooses cases by these tags, and also runs all that have none. */
@@ -19,6 +20,9 @@ Suite *test_suite(void)
 		suite_skip("no GPU");
 	suite = suite_create("cuda hardware");
 	suite_add_tcase(suite, queue_tests());
+#ifdef HAVE_CUDA
+	suite_add_tcase(suite, graph_tests());
+#endif
 	add_tagged(suite, kernel_tests(), "kernels");
 	if (rig_has_cliques(gpu_count, 2))
 		add_tagged(suite, clique_tests(), "jobs");

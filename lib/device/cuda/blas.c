@@ -3,6 +3,9 @@
 #include <cublas_v2.h>
 #include <limits.h>
 
+/* What NVIDIA advises for Hopper, and more than earlier GPUs need. */
+#define WORKSPACE_BYTES ((size_t)32 << 20)
+
 #define CUBLAS_FUNCTIONS(X)      \
 	X(cublasCreate)          \
 	X(cublasDestroy)         \
@@ -10,7 +13,8 @@
 	X(cublasGetStatusName)   \
 	X(cublasGetStatusString) \
 	X(cublasSetMathMode)     \
-	X(cublasSetStream)
+	X(cublasSetStream)       \
+	X(cublasSetWorkspace)
 
 static struct {
 	CUBLAS_FUNCTIONS(ROTA_LIBRARY_POINTER)
@@ -51,6 +55,19 @@ static int check(struct rota_error *err, cublasStatus_t status, const char *what
 
 #define call(err, function, ...) check(err, cublas.function(__VA_ARGS__), #function)
 
+/* Without one, cuBLAS allocates in every graph that captures it. Setting a stream unsets it. */
+static int give_workspace(struct rota_cuda_gpu *gpu, struct rota_error *err)
+{
+	CUdeviceptr address;
+	int rc = rota_cuda_call(err, cuMemAllocAsync, &address, WORKSPACE_BYTES, gpu->stream);
+
+	if (rc)
+		return rc;
+	gpu->blas_workspace = address;
+	return call(err, cublasSetWorkspace, gpu->blas, (void *)(uintptr_t)address,
+		    WORKSPACE_BYTES);
+}
+
 int rota_cuda_blas_open(struct rota_cuda_gpu *gpu, struct rota_error *err)
 {
 	/* The default mode never uses TF32. The flag keeps partial sums of halves in float32. */
@@ -70,6 +87,8 @@ int rota_cuda_blas_open(struct rota_cuda_gpu *gpu, struct rota_error *err)
 	rc = call(err, cublasSetStream, handle, gpu->stream);
 	if (!rc)
 		rc = call(err, cublasSetMathMode, handle, mode);
+	if (!rc)
+		rc = give_workspace(gpu, err);
 	if (rc)
 		rota_cuda_blas_close(gpu);
 	return rc;
@@ -79,7 +98,10 @@ void rota_cuda_blas_close(struct rota_cuda_gpu *gpu)
 {
 	if (gpu->blas)
 		cublas.cublasDestroy(gpu->blas);
+	if (gpu->blas_workspace)
+		rota_cuda.cuMemFreeAsync(gpu->blas_workspace, gpu->stream);
 	gpu->blas = NULL;
+	gpu->blas_workspace = 0;
 }
 
 /* cuBLAS is column-major, so it sees every matrix transposed: ask it for C' = B' A'. */

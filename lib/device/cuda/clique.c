@@ -300,11 +300,10 @@ int rota_cuda_collective(struct rota_device *device, struct rota_device_clique *
 			 const struct rota_collective *call, struct rota_error *err)
 {
 	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
+	int rc = rota_cuda_flush(gpu, err);
 
-	if (gpu->lost.code)
-		return rota_fail_as(err, &gpu->lost);
-	if (!call->count)
-		return ROTA_OK;
+	if (rc || !call->count)
+		return rc;
 	/* Until it is finished the kernel is not on the stream, and later work would overtake it.
 	 */
 	return finish(clique, launch(clique, call, gpu->stream), "cannot launch a collective", err);

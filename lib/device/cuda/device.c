@@ -32,8 +32,10 @@ static int wait_until_idle(struct rota_cuda_gpu *gpu, struct rota_error *err)
 {
 	for (;;) {
 		bool idle;
-		int rc = check_health(gpu, &idle, err);
+		int rc = rota_cuda_flush(gpu, err);
 
+		if (!rc)
+			rc = check_health(gpu, &idle, err);
 		if (rc || idle)
 			return rc;
 		if (gpu->device.while_blocked)
@@ -158,6 +160,7 @@ static void *cuda_allocate(struct rota_device *device, size_t size_bytes)
 static void cuda_free(struct rota_device *device, void *memory)
 {
 	/* Only a lost device refuses, and poll reports that. */
+	rota_cuda_flush(rota_cuda_gpu_of(device), NULL);
 	if (memory)
 		rota_cuda.cuMemFreeAsync(rota_cuda_address(memory),
 					 rota_cuda_gpu_of(device)->stream);
@@ -191,8 +194,10 @@ static int cuda_copy(struct rota_device *device, enum rota_copy direction, void 
 		.size_bytes = size_bytes,
 		.mark = gpu->last_mark + 1,
 	};
-	int rc = ROTA_OK;
+	int rc = rota_cuda_flush(gpu, err);
 
+	if (rc)
+		return rc;
 	if (direction == ROTA_COPY_TO_PINNED)
 		return rota_cuda_call(err, cuMemcpyDtoHAsync, to, rota_cuda_address(from),
 				      size_bytes, gpu->stream);
@@ -211,9 +216,11 @@ static int cuda_copy(struct rota_device *device, enum rota_copy direction, void 
 static int cuda_mark(struct rota_device *device, uint64_t *mark, struct rota_error *err)
 {
 	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
-	int rc = rota_cuda_call(err, cuStreamWriteValue64, gpu->stream, gpu->mark_address,
-				gpu->last_mark + 1, CU_STREAM_WRITE_VALUE_DEFAULT);
+	int rc = rota_cuda_flush(gpu, err);
 
+	if (!rc)
+		rc = rota_cuda_call(err, cuStreamWriteValue64, gpu->stream, gpu->mark_address,
+				    gpu->last_mark + 1, CU_STREAM_WRITE_VALUE_DEFAULT);
 	if (!rc)
 		*mark = ++gpu->last_mark;
 	return rc;
@@ -247,10 +254,11 @@ static void CUDA_CB wake(void *eventfd)
 
 static int cuda_wake_when_done(struct rota_device *device, int eventfd, struct rota_error *err)
 {
+	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
 	void *argument = (void *)(intptr_t)eventfd;
+	int rc = rota_cuda_flush(gpu, err);
 
-	return rota_cuda_call(err, cuLaunchHostFunc, rota_cuda_gpu_of(device)->stream, wake,
-			      argument);
+	return rc ? rc : rota_cuda_call(err, cuLaunchHostFunc, gpu->stream, wake, argument);
 }
 
 const struct rota_device_ops rota_cuda_ops = {

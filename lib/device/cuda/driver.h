@@ -20,6 +20,10 @@
 	X(cuDeviceTotalMem)          \
 	X(cuGetErrorName)            \
 	X(cuGetErrorString)          \
+	X(cuGraphDestroy)            \
+	X(cuGraphExecDestroy)        \
+	X(cuGraphInstantiate)        \
+	X(cuGraphLaunch)             \
 	X(cuInit)                    \
 	X(cuLaunchHostFunc)          \
 	X(cuLaunchKernel)            \
@@ -36,8 +40,10 @@
 	X(cuModuleGetFunction)       \
 	X(cuModuleLoadDataEx)        \
 	X(cuModuleUnload)            \
+	X(cuStreamBeginCapture)      \
 	X(cuStreamCreate)            \
 	X(cuStreamDestroy)           \
+	X(cuStreamEndCapture)        \
 	X(cuStreamQuery)             \
 	X(cuStreamWriteValue64)
 

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/spec.h"
 #include "device/cuda/driver.h"
+#include "device/cuda/graphs.h"
 #include "device/cuda/kernels.h"
 #include "device/cuda/staging.h"
 #include "device/device.h"
@@ -15,7 +16,7 @@ struct rota_cuda_gpu {
 	struct rota_device device;
 	CUdevice handle;
 	CUcontext context; /* the primary one, which cuBLAS and NCCL use too */
-	CUstream stream;
+	CUstream stream;   /* call rota_cuda_flush() before putting work on it */
 
 	/* Marks are a counter in pinned memory, which the stream writes and the host reads. */
 	_Atomic uint64_t *mark_word;
@@ -31,6 +32,8 @@ struct rota_cuda_gpu {
 	CUfunction functions[ROTA_CUDA_FAMILY_END][ROTA_DTYPE_END];
 	struct cublasContext *blas;   /* NULL until a MatMul needs it */
 	struct rota_cuda_node *nodes; /* every prepared kernel's state */
+	CUdeviceptr blas_workspace;
+	struct rota_cuda_graphs graphs;
 
 	struct rota_error lost; /* why the device is lost; its code is ROTA_OK until then */
 };

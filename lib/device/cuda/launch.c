@@ -1,6 +1,7 @@
 #include "device/cuda/launch.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "device/cuda/blas.h"
 #include "ops/collectives.h"
@@ -16,7 +17,10 @@ struct rota_cuda_node {
 	const struct rota_op_attributes *attributes;
 	enum rota_op op;
 	enum rota_cuda_family family;
-	CUfunction function; /* NULL where cuBLAS does the work */
+	CUfunction function;		      /* NULL where cuBLAS does the work */
+	bool is_fixed;			      /* in all its shapes */
+	bool may_be_held;		      /* it is fixed, and has been launched */
+	struct rota_cuda_arguments arguments; /* of its last launch, without the addresses */
 };
 
 static const struct {
@@ -61,20 +65,21 @@ int rota_cuda_kernels_open(struct rota_cuda_gpu *gpu, struct rota_error *err)
 		rc = rota_cuda_call(err, cuModuleGetFunction,
 				    &gpu->functions[kernels[i].family][kernels[i].dtype],
 				    gpu->module, kernels[i].name);
-	return rc;
+	return rc ? rc : rota_cuda_graphs_open(&gpu->graphs, err);
 }
 
 void rota_cuda_kernels_close(struct rota_cuda_gpu *gpu)
 {
+	rota_cuda_graphs_close(&gpu->graphs);
 	while (gpu->nodes) {
 		struct rota_cuda_node *node = gpu->nodes;
 
 		gpu->nodes = node->next;
 		free(node);
 	}
-	rota_cuda_blas_close(gpu);
 	if (gpu->module)
 		rota_cuda.cuModuleUnload(gpu->module);
+	rota_cuda_blas_close(gpu);
 }
 
 static int launch_kernel(const struct rota_cuda_node *node, struct rota_cuda_arguments *arguments,
@@ -91,13 +96,25 @@ static int launch_kernel(const struct rota_cuda_node *node, struct rota_cuda_arg
 			      NULL);
 }
 
-static int launch(const struct rota_kernel *kernel, const struct rota_tensor *const *inputs,
-		  struct rota_tensor *output, struct rota_error *err)
+int rota_cuda_launch_now(const struct rota_cuda_launch *launch, struct rota_error *err)
 {
-	const struct rota_cuda_node *node = kernel->state;
+	const struct rota_cuda_node *node = launch->node;
+	struct rota_cuda_arguments arguments = node->arguments;
+
+	memcpy(arguments.inputs, launch->inputs, sizeof(arguments.inputs));
+	arguments.output = launch->output;
+	if (!node->function)
+		return rota_cuda_blas_multiply(node->gpu, &arguments, err);
+	return launch_kernel(node, &arguments, err);
+}
+
+/* All but the addresses. */
+static struct rota_cuda_arguments arguments_for(const struct rota_cuda_node *node,
+						const struct rota_tensor *const *inputs,
+						const struct rota_tensor *output)
+{
 	const struct rota_spec *first = &inputs[0]->spec;
 	struct rota_cuda_arguments arguments = {
-		.output = output->data,
 		.count = rota_spec_count(&output->spec),
 		.width = (size_t)rota_inner_dim(&output->spec, 0),
 		.op = node->op,
@@ -105,8 +122,6 @@ static int launch(const struct rota_kernel *kernel, const struct rota_tensor *co
 		.attributes = *node->attributes,
 	};
 
-	for (unsigned i = 0; i < rota_ops[node->op].input_count; i++)
-		arguments.inputs[i] = inputs[i]->data;
 	if (node->family == ROTA_CUDA_BINARY)
 		rota_broadcast_init(&arguments.walk, first, &inputs[1]->spec);
 	if (node->family == ROTA_CUDA_MAT_MUL)
@@ -118,9 +133,37 @@ static int launch(const struct rota_kernel *kernel, const struct rota_tensor *co
 		arguments.width = runs.length;
 		arguments.depth = runs.rows;
 	}
-	if (!node->function)
-		return rota_cuda_blas_multiply(node->gpu, &arguments, err);
-	return launch_kernel(node, &arguments, err);
+	return arguments;
+}
+
+/* The first launch is never held: it may be refused, and cuBLAS may load a kernel for it. */
+static int launch_node(const struct rota_kernel *kernel, const struct rota_tensor *const *inputs,
+		       struct rota_tensor *output, struct rota_error *err)
+{
+	struct rota_cuda_node *node = kernel->state;
+	struct rota_cuda_launch launch = { .node = node, .output = output->data };
+
+	for (unsigned i = 0; i < rota_ops[node->op].input_count; i++)
+		launch.inputs[i] = inputs[i]->data;
+	if (node->may_be_held)
+		return rota_cuda_hold(node->gpu, &launch, err);
+	node->arguments = arguments_for(node, inputs, output);
+
+	int rc = rota_cuda_flush(node->gpu, err);
+
+	if (!rc)
+		rc = rota_cuda_launch_now(&launch, err);
+	node->may_be_held = !rc && node->is_fixed && node->gpu->graphs.known;
+	return rc;
+}
+
+/* A product of empty matrices is no kernel, but a fill. */
+static bool is_fixed(const struct rota_kernel_request *request)
+{
+	for (unsigned i = 0; i < rota_ops[request->op].input_count; i++)
+		if (!rota_spec_is_fixed(request->inputs[i]) || !rota_spec_count(request->inputs[i]))
+			return false;
+	return true;
 }
 
 static enum rota_cuda_family family_of(enum rota_op op)
@@ -187,6 +230,7 @@ int rota_cuda_prepare(struct rota_device *device, const struct rota_kernel_reque
 		.attributes = request->attributes,
 		.op = request->op,
 		.family = family_of(request->op),
+		.is_fixed = is_fixed(request),
 	};
 	rc = choose_function(node, request, err);
 	if (rc) {
@@ -194,6 +238,6 @@ int rota_cuda_prepare(struct rota_device *device, const struct rota_kernel_reque
 		return rc;
 	}
 	gpu->nodes = node;
-	*out = (struct rota_kernel){ .launch = launch, .state = node };
+	*out = (struct rota_kernel){ .launch = launch_node, .state = node };
 	return ROTA_OK;
 }

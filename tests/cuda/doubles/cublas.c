@@ -8,6 +8,8 @@
 struct cublasContext {
 	CUstream stream;
 	cublasMath_t mode;
+	void *workspace;
+	size_t workspace_bytes;
 };
 
 struct matrix {
@@ -133,6 +135,10 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa,
 	double_insist(is_factor(alpha, computeType, 1) && is_factor(beta, computeType, 0),
 		      "only a plain product is modelled");
 	double_insist(C != A && C != B, "a product cannot be made in place");
+	double_insist(handle->workspace
+			      ? double_resolve(handle->workspace, handle->workspace_bytes) != NULL
+			      : !double_is_capturing(),
+		      "the workspace has gone, or each graph would allocate its own");
 	if (double_launch(handle->stream, multiply, &gemm, sizeof(gemm)))
 		return CUBLAS_STATUS_EXECUTION_FAILED;
 	return CUBLAS_STATUS_SUCCESS;
@@ -157,6 +163,17 @@ cublasStatus_t cublasDestroy(cublasHandle_t handle)
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId)
 {
 	handle->stream = streamId;
+	handle->workspace = NULL;
+	return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace,
+				  size_t workspaceSizeInBytes)
+{
+	if ((uintptr_t)workspace % 256)
+		return CUBLAS_STATUS_INVALID_VALUE;
+	handle->workspace = workspace;
+	handle->workspace_bytes = workspaceSizeInBytes;
 	return CUBLAS_STATUS_SUCCESS;
 }
 

@@ -74,8 +74,14 @@ CUresult double_enqueue(CUstream stream, double_work_fn *work, const void *argum
 			size_t size_bytes);
 
 /* The same for a kernel, which may be made to fault. */
+CUresult double_run_kernel(CUstream stream, double_work_fn *work, const void *arguments,
+			   size_t size_bytes);
+
+/* That, unless the stream is being captured. */
 CUresult double_launch(CUstream stream, double_work_fn *work, const void *arguments,
 		       size_t size_bytes);
+
+bool double_is_capturing(void);
 
 CUresult double_fault(void);
 bool double_idle(void);

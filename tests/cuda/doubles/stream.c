@@ -79,6 +79,7 @@ static void check_stream(CUstream stream)
 {
 	double_insist(stream == &the_stream && the_stream.open,
 		      "work was given to the default stream, or to none");
+	double_insist(!double_is_capturing(), "a capture may hold only kernels");
 }
 
 CUresult double_enqueue(CUstream stream, double_work_fn *work, const void *arguments,
@@ -114,8 +115,8 @@ static CUresult run_for_ever(void *arguments)
 	return CUDA_SUCCESS;
 }
 
-CUresult double_launch(CUstream stream, double_work_fn *work, const void *arguments,
-		       size_t size_bytes)
+CUresult double_run_kernel(CUstream stream, double_work_fn *work, const void *arguments,
+			   size_t size_bytes)
 {
 	if (double_setting("ROTA_DOUBLE_FAULTY_GPU", -1) == double_current_gpu())
 		work = fault;
