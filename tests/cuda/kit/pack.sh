@@ -22,12 +22,19 @@ fi
 git -C "$source" describe --always --dirty > "$kit/version" 2> /dev/null ||
 	tools/rota --version > "$kit/version"
 
+# With OpenBLAS, which the tests load for the CPU's answers.
+list_libraries() {
+	for program in "$kit"/bin/*; do
+		LD_PRELOAD=libopenblas.so.0 LD_TRACE_LOADED_OBJECTS=1 "$program"
+	done | grep -o '/[^ ]*' | sort -u
+}
+
 # The parts of glibc must all be of one release, so those that NVIDIA's libraries use come too.
-ldd "$kit"/bin/* | sed -n 's|^[[:space:]].*[[:space:]]\(/[^ ]*\) (0x.*|\1|p; s|^[[:space:]]\(/[^ ]*\) (0x.*|\1|p' |
-	sort -u | while read -r library; do
+list_libraries | while read -r library; do
 	case ${library##*/} in
 	ld-*) cp -L "$library" "$kit/own/lib/ld.so" ;;
-	libm.so.*) cp -L "$library" "$kit/own/lib" ;;
+	libopenblas.so.0) gzip -c < "$library" > "$kit/libopenblas.so.0.gz" ;;
+	libm.so.* | libgcc_s.so.*) cp -L "$library" "$kit/own/lib" ;;
 	libc.so.*)
 		for part in libc.so.6 libdl.so.2 libpthread.so.0 librt.so.1 libutil.so.1; do
 			cp -L "${library%/*}/$part" "$kit/own/lib"
