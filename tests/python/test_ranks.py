@@ -172,7 +172,8 @@ def test_a_dead_rank_is_named_and_the_survivors_go_on(rank):
 
 @on_ranks(2)
 def test_abort(rank):
-    if rank.index:
-        rank.abort("enough")
     with pytest.raises(rota.AbortedError, match="enough"):
+        rank.world.barrier()  # which the abort may catch on its way out
+        if rank.index:
+            rank.abort("enough")
         rank.world.barrier()
