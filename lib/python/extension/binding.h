@@ -2,7 +2,7 @@
 #ifndef ROTA_PYTHON_BINDING_H
 #define ROTA_PYTHON_BINDING_H
 
-/* One build serves Python 3.11 and later. */
+/* One build serves Python 3.11 and later. Newer headers make Py_RETURN_NONE wrong for 3.11. */
 #define Py_LIMITED_API 0x030b0000
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>

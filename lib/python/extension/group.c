@@ -157,7 +157,7 @@ static PyObject *work_wait(PyObject *self, PyObject *seconds)
 	int64_t timeout_ns;
 
 	if (work->settled)
-		Py_RETURN_NONE;
+		return Py_NewRef(Py_None);
 	if (!read_timeout(seconds, &timeout_ns) ||
 	    !call_begin(&call, self, timeout_ns == 1 ? BRIEF : LONG) ||
 	    !call_end(&call, rota_work_wait(raw_of(self), timeout_ns, &call.err)))
@@ -168,7 +168,7 @@ static PyObject *work_wait(PyObject *self, PyObject *seconds)
 		Py_DECREF(handle_close(self, NULL));
 		clear_work(self);
 	}
-	Py_RETURN_NONE;
+	return Py_NewRef(Py_None);
 }
 
 static PyObject *work_done(PyObject *self, PyObject *Py_UNUSED(unused))
@@ -176,7 +176,7 @@ static PyObject *work_done(PyObject *self, PyObject *Py_UNUSED(unused))
 	struct call call;
 
 	if (((struct handle *)self)->closed)
-		Py_RETURN_TRUE;
+		return Py_NewRef(Py_True);
 	if (!call_begin(&call, self, BRIEF))
 		return NULL;
 

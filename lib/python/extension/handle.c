@@ -50,7 +50,7 @@ static void close_tree(struct handle *handle)
 PyObject *handle_close(PyObject *self, PyObject *Py_UNUSED(unused))
 {
 	close_tree((struct handle *)self);
-	Py_RETURN_NONE;
+	return Py_NewRef(Py_None);
 }
 
 static void handle_dealloc(PyObject *self)

@@ -63,7 +63,7 @@ static PyObject *request_submit(PyObject *self, PyObject *Py_UNUSED(unused))
 	    !call_end(&call, rota_request_submit(raw_of(self), &call.err)))
 		return NULL;
 	forget_outputs(self);
-	Py_RETURN_NONE;
+	return Py_NewRef(Py_None);
 }
 
 static PyObject *request_poll(PyObject *self, PyObject *Py_UNUSED(unused))
@@ -139,7 +139,7 @@ static PyObject *request_next(PyObject *self, PyObject *seconds)
 		return NULL;
 	}
 	if (!emission.tensor)
-		Py_RETURN_NONE;
+		return Py_NewRef(Py_None);
 	return Py_BuildValue("IN", emission.stream, tensor_adopt(emission.tensor));
 }
 
@@ -157,7 +157,7 @@ static PyObject *request_cancel(PyObject *self, PyObject *Py_UNUSED(unused))
 {
 	if (!((struct handle *)self)->closed)
 		rota_request_cancel(raw_of(self));
-	Py_RETURN_NONE;
+	return Py_NewRef(Py_None);
 }
 
 static void free_request(void *raw)

@@ -215,7 +215,7 @@ static PyObject *set_tensor_type(PyObject *Py_UNUSED(module), PyObject *type)
 	if (!PyType_Check(type) || !PyType_IsSubtype((PyTypeObject *)type, base_type))
 		return PyErr_Format(PyExc_TypeError, "%R is no kind of tensor", type);
 	public_type = (PyTypeObject *)Py_NewRef(type);
-	Py_RETURN_NONE;
+	return Py_NewRef(Py_None);
 }
 
 bool add_tensors(PyObject *module)
