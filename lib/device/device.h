@@ -57,6 +57,14 @@ enum rota_copy {
 	ROTA_COPY_TO_DEVICE,
 	ROTA_COPY_TO_HOST,
 	ROTA_COPY_TO_PINNED, /* host memory that pin has accepted */
+	ROTA_COPY_ON_DEVICE, /* from its own memory, or a window that it has mapped */
+};
+
+/* Device memory that other processes can map. It lasts as long as any mapping or descriptor. */
+struct rota_device_window {
+	void *data;
+	size_t size_bytes;
+	int fd; /* its holder's to close */
 };
 
 /* A communicator. Close it before its device. */
@@ -97,6 +105,12 @@ struct rota_device_ops {
 	bool (*pin)(struct rota_device *device, void *memory, size_t size_bytes);
 	int (*copy)(struct rota_device *device, enum rota_copy direction, void *to,
 		    const void *from, size_t size_bytes, struct rota_error *err);
+	/* These three may wait for the queue. The first two say whether the driver agreed. */
+	bool (*make_window)(struct rota_device *device, size_t least_bytes,
+			    struct rota_device_window *out);
+	bool (*map_window)(struct rota_device *device,
+			   struct rota_device_window *window); /* sets data */
+	void (*unmap_window)(struct rota_device *device, const struct rota_device_window *window);
 	/* Queues a mark. Marks count up from 1. */
 	int (*mark)(struct rota_device *device, uint64_t *mark, struct rota_error *err);
 	/* The last mark reached. Cheap enough to spin on. An error means the device is lost. */

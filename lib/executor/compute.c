@@ -7,12 +7,18 @@ enum {
 	HEAVY_BYTES = 4096
 };
 
+static bool is_on_device(const struct rota_step *step, const struct rota_plan_node *node)
+{
+	return step->program->device_heap && !(node->allocation & ROTA_ALLOCATION_ON_HOST);
+}
+
 struct rota_heap *rota_output_heap(const struct rota_step *step, const struct rota_plan_node *node)
 {
 	struct rota_store *store = step->program->store;
 
-	if (step->program->device_heap && !(node->allocation & ROTA_ALLOCATION_ON_HOST))
-		return step->program->device_heap;
+	if (is_on_device(step, node))
+		return node->allocation & ROTA_ALLOCATION_WINDOW ? store->window_heap
+								 : step->program->device_heap;
 	return node->allocation & ROTA_ALLOCATION_SHARED ? &store->arena.heap
 							 : &store->private_heap;
 }
@@ -41,8 +47,10 @@ struct rota_value *rota_output_for(struct rota_step *step, const struct rota_pla
 	}
 	if (rota_spec_check(spec, &size_bytes, err))
 		return NULL;
-	if (heap == step->program->device_heap)
-		return rota_value_in_block(step->program->store, heap, spec, size_bytes, err);
+	if (is_on_device(step, node))
+		return rota_device_memory_make(step->executor->endpoint,
+					       node->allocation & ROTA_ALLOCATION_WINDOW, spec,
+					       size_bytes, err);
 	return rota_value_make(step->program->store, heap, spec, size_bytes, err);
 }
 

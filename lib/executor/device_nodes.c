@@ -66,12 +66,12 @@ int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_program 
 	void **uploaded = calloc(program->plan->constants.count + 1, sizeof(*uploaded));
 	int rc = uploaded ? ROTA_OK : rota_fail_memory(err);
 
-	program->device_heap = &queue->heap;
+	program->device_heap = &queue->executor->endpoint->device_memory.heap;
 	for (uint32_t i = 0; !rc && i < program->partition->nodes.count; i++) {
 		const struct rota_plan_node *node = &program->nodes[i];
 
 		if (node->op >= ROTA_OP_FIRST_KERNEL || node->op == ROTA_OP_TO_DEVICE ||
-		    node->op == ROTA_OP_TO_HOST)
+		    node->op == ROTA_OP_TO_HOST || node->op == ROTA_OP_TO_PEER)
 			program->bindings[i].action = ROTA_ACTION_ON_DEVICE;
 		else if (rota_op_is_collective(node->op))
 			rc = bind_collective(queue, program, i, err);
@@ -84,14 +84,18 @@ int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_program 
 	return rc;
 }
 
-static int copy_to_device(struct rota_step *step, struct rota_value **input,
-			  struct rota_value **out, struct rota_error *err)
+/* The input is held until the copy is done, and so is its loan if it is a peer's. */
+static int copy_to_device(struct rota_step *step, const struct rota_plan_node *node,
+			  struct rota_value **input, struct rota_value **out,
+			  struct rota_error *err)
 {
 	struct rota_device_queue *queue = step->executor->device_queue;
 	const struct rota_tensor *from = &(*input)->tensor;
+	const enum rota_copy direction = (*input)->storage == ROTA_STORAGE_BORROWED_ON_DEVICE
+						 ? ROTA_COPY_ON_DEVICE
+						 : ROTA_COPY_TO_DEVICE;
 
-	*out = rota_value_in_block(step->program->store, &queue->heap, &from->spec,
-				   from->size_bytes, err);
+	*out = rota_output_for(step, node, NULL, 0, &from->spec, err);
 
 	struct rota_device_wait *wait =
 		*out ? rota_device_wait_new(queue, ROTA_WAIT_SOURCE, NULL, err) : NULL;
@@ -99,8 +103,8 @@ static int copy_to_device(struct rota_step *step, struct rota_value **input,
 	if (!wait)
 		return rota_never_ok(err->code);
 	wait->input = rota_take_slot(input);
-	return queue->device->ops->copy(queue->device, ROTA_COPY_TO_DEVICE, (*out)->tensor.data,
-					from->data, from->size_bytes, err);
+	return queue->device->ops->copy(queue->device, direction, (*out)->tensor.data, from->data,
+					from->size_bytes, err);
 }
 
 /*
@@ -122,28 +126,73 @@ static bool try_to_pin(struct rota_step *step, const struct rota_plan_node *node
 	return value->block->pinned;
 }
 
-static int copy_to_host(struct rota_step *step, struct rota_firing firing,
-			const struct rota_tensor *from, struct rota_error *err)
+static int copy_to_host(struct rota_step *step, const struct rota_plan_node *node,
+			const struct rota_tensor *from, struct rota_value **out,
+			struct rota_error *err)
+{
+	struct rota_device *device = step->executor->device;
+
+	*out = rota_value_make(step->program->store, rota_output_heap(step, node), &from->spec,
+			       from->size_bytes, err);
+	if (!*out)
+		return rota_never_ok(err->code);
+	return device->ops->copy(
+		device, try_to_pin(step, node, *out) ? ROTA_COPY_TO_PINNED : ROTA_COPY_TO_HOST,
+		(*out)->tensor.data, from->data, from->size_bytes, err);
+}
+
+/* The peer that would rather borrow the output of @node than have it in host memory, or NULL. */
+static struct rota_link *borrower_of(const struct rota_step *step,
+				     const struct rota_plan_node *node)
+{
+	const struct rota_program *program = step->program;
+
+	if (node->op != ROTA_OP_TO_PEER)
+		return NULL;
+	return program->bindings[program->edges[node->first_edge].node].link;
+}
+
+/* @input, or a block for a copy of it, where the peer on @link can read it. Else NULL. */
+static struct rota_value *within_reach(struct rota_endpoint *endpoint, struct rota_link *link,
+				       struct rota_value *input)
+{
+	struct rota_store *store = &endpoint->store;
+	struct rota_value *value = input;
+
+	if (input->tensor.size_bytes <= ROTA_INLINE_BYTES)
+		return NULL;
+	if (rota_value_is_in(input, store->window_heap))
+		input->references++;
+	else
+		value = rota_value_in_block(store, store->window_heap, &input->tensor.spec,
+					    input->tensor.size_bytes, NULL);
+	if (value && rota_device_memory_reaches(endpoint, link, value))
+		return value;
+	rota_drop_if_any(value);
+	return NULL;
+}
+
+/* A ToHost or a ToPeer, which its mark completes: another process knows nothing of the queue. */
+static int bring_out(struct rota_step *step, struct rota_firing firing, struct rota_value *input,
+		     struct rota_error *err)
 {
 	struct rota_device_queue *queue = step->executor->device_queue;
 	const struct rota_plan_node *node = &step->program->nodes[firing.node];
-	struct rota_heap *heap = rota_output_heap(step, node);
+	struct rota_link *borrower = borrower_of(step, node);
 	struct rota_device_wait *wait =
 		rota_device_wait_new(queue, ROTA_WAIT_DESTINATION, step, err);
+	int rc = ROTA_OK;
 
 	if (!wait)
 		return ROTA_RESOURCE_EXHAUSTED;
 	wait->firing = firing;
-	wait->output =
-		rota_value_make(step->program->store, heap, &from->spec, from->size_bytes, err);
+	wait->output = borrower ? within_reach(step->executor->endpoint, borrower, input) : NULL;
 	if (!wait->output)
-		return rota_never_ok(err->code);
-
-	int rc = queue->device->ops->copy(
-		queue->device,
-		try_to_pin(step, node, wait->output) ? ROTA_COPY_TO_PINNED : ROTA_COPY_TO_HOST,
-		wait->output->tensor.data, from->data, from->size_bytes, err);
-
+		rc = copy_to_host(step, node, &input->tensor, &wait->output, err);
+	else if (wait->output != input)
+		rc = queue->device->ops->copy(queue->device, ROTA_COPY_ON_DEVICE,
+					      wait->output->tensor.data, input->tensor.data,
+					      input->tensor.size_bytes, err);
 	if (!rc)
 		rota_device_queue_mark(queue);
 	return rc;
@@ -161,10 +210,10 @@ int rota_step_run_on_device(struct rota_step *step, struct rota_firing firing,
 
 	/* The call may wait for a collective whose other members have not been woken. */
 	rota_outbox_flush(&step->executor->endpoint->outbox);
-	if (node->op == ROTA_OP_TO_HOST)
-		rc = copy_to_host(step, firing, &inputs[0]->tensor, err);
+	if (node->op == ROTA_OP_TO_HOST || node->op == ROTA_OP_TO_PEER)
+		rc = bring_out(step, firing, inputs[0], err);
 	else if (node->op == ROTA_OP_TO_DEVICE)
-		rc = copy_to_device(step, inputs, &output, err);
+		rc = copy_to_device(step, node, inputs, &output, err);
 	else
 		rc = rota_step_compute(step, firing.node, inputs, &output, &heavy, err);
 	if (!rc && output)
@@ -175,7 +224,7 @@ int rota_step_run_on_device(struct rota_step *step, struct rota_firing firing,
 		rota_drop_if_any(output);
 		return rota_device_queue_explain(queue, rc, err);
 	}
-	if (!output) /* ToHost, which its mark completes */
+	if (!output) /* its mark completes it */
 		return ROTA_OK;
 	step->awaited++;
 	rota_step_complete(step, firing, output, false);

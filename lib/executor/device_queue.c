@@ -1,6 +1,5 @@
 #include "executor/device_queue.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "executor/spread.h"
@@ -13,23 +12,6 @@ enum {
 	MOST_POLLS_UNMARKED = 16,
 	MOST_MARKS_AHEAD = 32,
 };
-
-static int fill_block(struct rota_heap *heap, struct rota_block *block)
-{
-	struct rota_device *device =
-		rota_container_of(heap, struct rota_device_queue, heap)->device;
-
-	block->data = device->ops->allocate(device, block->size_bytes);
-	return block->data ? 0 : -ENOMEM;
-}
-
-static void drain_block(struct rota_heap *heap, struct rota_block *block)
-{
-	struct rota_device *device =
-		rota_container_of(heap, struct rota_device_queue, heap)->device;
-
-	device->ops->free(device, block->data);
-}
 
 static ROTA_COLD void lose_device(struct rota_device_queue *queue, struct rota_error *cause)
 {
@@ -97,13 +79,11 @@ static void while_blocked(void *context)
 int rota_device_queue_init(struct rota_device_queue *queue, struct rota_executor *executor,
 			   struct rota_error *err)
 {
-	static const struct rota_heap_source device_memory = { fill_block, drain_block };
-
 	*queue = (struct rota_device_queue){
 		.executor = executor,
 		.device = executor->device,
-		.heap.source = &device_memory,
 	};
+	rota_device_memory_open(executor->endpoint, executor->device);
 	rota_list_init(&queue->marked);
 	rota_list_init(&queue->spare);
 	rota_sequencer_init(&queue->sequencer, executor->endpoint);
@@ -127,7 +107,7 @@ void rota_device_queue_deinit(struct rota_device_queue *queue)
 	free(queue->waits.items);
 	free(queue->constants.items);
 	rota_sequencer_deinit(&queue->sequencer);
-	rota_heap_deinit(&queue->heap, true);
+	rota_device_memory_close(queue->executor->endpoint);
 }
 
 static struct rota_device_wait *wait_at(struct rota_list *place)

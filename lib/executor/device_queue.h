@@ -1,9 +1,10 @@
 /*
- * What an executor keeps for a device with memory of its own, whose work completes later: that
- * memory's pool, and everything that waits for the device or for the sequencer.
+ * What an executor keeps for a device with memory of its own, whose work completes later:
+ * everything that waits for the device or for the sequencer.
  *
- * A node is done as soon as its work is queued, so its consumers queue behind it. Only ToHost waits
- * for a mark, and the step as a whole: it cannot end well before the last of its work has.
+ * A node is done as soon as its work is queued, so its consumers queue behind it. Only ToHost and
+ * ToPeer wait for a mark, and the step as a whole: it cannot end well before the last of its work
+ * has.
  */
 #ifndef ROTA_EXECUTOR_DEVICE_QUEUE_H
 #define ROTA_EXECUTOR_DEVICE_QUEUE_H
@@ -15,8 +16,8 @@
 enum rota_device_wait_kind {
 	ROTA_WAIT_SPARE,
 	/* For a mark. */
-	ROTA_WAIT_SOURCE,      /* the input is host memory that the device reads */
-	ROTA_WAIT_DESTINATION, /* the output is host memory that it writes, and the node's */
+	ROTA_WAIT_SOURCE,      /* the device reads the input, which is the host's or a peer's */
+	ROTA_WAIT_DESTINATION, /* it writes the output, which is the node's, for others to read */
 	ROTA_WAIT_FENCE,       /* behind all that the step has queued */
 	/* For the sequencer. */
 	ROTA_WAIT_VERDICT,
@@ -61,7 +62,6 @@ struct rota_device_queue {
 	ROTA_ARRAY(void *) constants;
 	struct rota_sequencer sequencer;
 	struct rota_gpu_cliques cliques;
-	struct rota_heap heap;
 	struct rota_device_span spans[ROTA_DEVICE_SPANS]; /* by mark */
 };
 

@@ -43,6 +43,7 @@ enum rota_allocation {
 	ROTA_ALLOCATION_DMA = 1 << 1,	  /* in host memory, to or from a GPU on this host */
 	ROTA_ALLOCATION_ON_HOST = 1 << 2, /* in host memory, although the device is a GPU */
 	ROTA_ALLOCATION_SHARED = 1 << 3,  /* another process will read it: make it in the arena */
+	ROTA_ALLOCATION_WINDOW = 1 << 4,  /* another GPU will: make it in a window */
 };
 
 enum rota_node_flag {

@@ -9,6 +9,7 @@ static unsigned producer_needs(const struct rota_ir *ir, const struct rota_ir_no
 		return ROTA_ALLOCATION_NETWORK;
 	switch (node->def.op) {
 	case ROTA_OP_TO_HOST:
+	case ROTA_OP_TO_PEER:
 		return ROTA_ALLOCATION_DMA;
 	case ROTA_OP_RECV:
 		return node->spec != ROTA_PLAN_NONE &&
@@ -30,6 +31,8 @@ static unsigned consumer_needs(const struct rota_ir *ir, const struct rota_ir_no
 									  : 0);
 	case ROTA_OP_TO_DEVICE:
 		return ROTA_ALLOCATION_DMA;
+	case ROTA_OP_TO_PEER:
+		return ROTA_ALLOCATION_WINDOW;
 	/* The output of each of the rest is its input's memory. */
 	case ROTA_OP_EMIT:
 		return ROTA_ALLOCATION_SHARED | node->allocation;

@@ -1,6 +1,7 @@
 /*
  * Rewires every edge to a node of its consumer's partition, in the memory that the consumer needs.
- * Each value goes to each place once. Sends and Recvs carry host memory only.
+ * Each value goes to each place once. Sends and Recvs carry host memory, except that between a
+ * ToPeer and a ToDevice they may carry a loan of device memory.
  *
  * Adding a node moves the others, so this file holds indices. Its functions fail only for lack of
  * memory.
@@ -8,7 +9,9 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/spec.h"
 #include "graph/ir.h"
+#include "transport/message.h"
 
 struct router {
 	struct rota_ir *ir;
@@ -74,6 +77,7 @@ static bool yields_host_memory(const struct rota_ir *ir, const struct rota_ir_no
 	switch (node->def.op) {
 	case ROTA_OP_RECV:
 	case ROTA_OP_TO_HOST:
+	case ROTA_OP_TO_PEER:
 		return true;
 	case ROTA_OP_SEND:
 		return false;
@@ -189,19 +193,48 @@ static bool build_feed(struct router *router, struct route route)
 	return add_recv(router->ir, route.source, route.partition);
 }
 
-static bool build_transfer(struct router *router, struct route route)
+static bool add_send_and_recv(struct rota_ir *ir, struct rota_graph_edge edge, uint32_t partition)
 {
-	struct rota_ir *ir = router->ir;
-	struct rota_graph_edge edge = { .source = route.source, .output = route.output };
 	uint32_t send;
 
-	if (!move_memory(router, &edge, HOST) ||
-	    !add_node(ir, ROTA_OP_SEND, rota_ir_node(ir, route.source)->partition, edge,
+	if (!add_node(ir, ROTA_OP_SEND, rota_ir_node(ir, edge.source)->partition, edge,
 		      rota_ir_edge_spec(ir, &edge)))
 		return false;
 	send = last_node(ir);
 	rota_ir_node(ir, send)->recv = send + 1;
-	return add_recv(ir, send, route.partition);
+	return add_recv(ir, send, partition);
+}
+
+/* What always fits in a message goes there. */
+static bool goes_between_gpus(const struct rota_ir *ir, const struct rota_graph_edge *edge,
+			      uint32_t partition)
+{
+	size_t size_bytes;
+
+	return edge->output != ROTA_GRAPH_CONTROL && on_device(ir, edge) &&
+	       rota_ir_is_gpu(ir, partition) &&
+	       !(rota_spec_measure(&ir->specs.items[rota_ir_edge_spec(ir, edge)], &size_bytes) &&
+		 size_bytes <= ROTA_INLINE_BYTES);
+}
+
+static struct rota_graph_edge from_last_node(const struct rota_ir *ir)
+{
+	return (struct rota_graph_edge){ .source = last_node(ir) };
+}
+
+static bool build_transfer(struct router *router, struct route route)
+{
+	struct rota_ir *ir = router->ir;
+	struct rota_graph_edge edge = { .source = route.source, .output = route.output };
+	const uint32_t spec = rota_ir_edge_spec(ir, &edge);
+
+	if (!goes_between_gpus(ir, &edge, route.partition))
+		return move_memory(router, &edge, HOST) &&
+		       add_send_and_recv(ir, edge, route.partition);
+	return add_node(ir, ROTA_OP_TO_PEER, rota_ir_node(ir, route.source)->partition, edge,
+			spec) &&
+	       add_send_and_recv(ir, from_last_node(ir), route.partition) &&
+	       add_node(ir, ROTA_OP_TO_DEVICE, route.partition, from_last_node(ir), spec);
 }
 
 static bool build_restatement(struct router *router, struct route route)

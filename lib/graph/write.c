@@ -39,7 +39,8 @@ static uint32_t pending_count(const struct rota_ir_node *node)
 
 static enum urgency urgency_of(const struct rota_ir_node *node)
 {
-	if (node->def.op == ROTA_OP_SEND || node->def.op == ROTA_OP_TO_HOST)
+	if (node->def.op == ROTA_OP_SEND || node->def.op == ROTA_OP_TO_HOST ||
+	    node->def.op == ROTA_OP_TO_PEER)
 		return SENDING;
 	return rota_op_is_collective(node->def.op) ? COLLECTIVE : ORDINARY;
 }

@@ -278,6 +278,7 @@ const struct rota_op_def rota_ops[ROTA_OP_END] = {
 	[ROTA_OP_RECV] = { .name = "Recv", .output_count = 1, .internal = true },
 	[ROTA_OP_TO_DEVICE] = { UNARY("ToDevice", infer_same), .internal = true },
 	[ROTA_OP_TO_HOST] = { UNARY("ToHost", infer_same), .internal = true },
+	[ROTA_OP_TO_PEER] = { UNARY("ToPeer", infer_same), .internal = true },
 	[ROTA_OP_ADD] = { IN_PLACE("Add", 2, infer_arithmetic) },
 	[ROTA_OP_SUB] = { IN_PLACE("Sub", 2, infer_arithmetic) },
 	[ROTA_OP_MUL] = { IN_PLACE("Mul", 2, infer_arithmetic) },

@@ -35,6 +35,7 @@ enum rota_op {
 	ROTA_OP_RECV,
 	ROTA_OP_TO_DEVICE,
 	ROTA_OP_TO_HOST,
+	ROTA_OP_TO_PEER, /* before a Send: a ToHost, unless the receiver can borrow device memory */
 	/* Kernels. */
 	ROTA_OP_ADD,
 	ROTA_OP_SUB,

@@ -94,6 +94,21 @@ void rota_member_tell(struct rota_member *member)
 			return;
 }
 
+void rota_member_pass_on(const struct rota_member *member, struct rota_packet *packet,
+			 const struct rota_fds *fds)
+{
+	struct rota_member *peer =
+		packet->seat < ROTA_MAX_SEATS ? member->supervisor->seated[packet->seat] : NULL;
+
+	if (!member->incarnation || !peer || peer->gone ||
+	    peer->incarnation != packet->incarnation ||
+	    peer->told[member->seat] != member->incarnation)
+		return;
+	packet->seat = member->seat;
+	packet->incarnation = member->incarnation;
+	deliver(peer, packet, fds);
+}
+
 void rota_supervisor_tell_devices(struct rota_supervisor *supervisor)
 {
 	for (uint32_t seat = 0; seat < supervisor->board->device_count; seat++)

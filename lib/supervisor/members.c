@@ -192,7 +192,9 @@ static int hear(struct rota_member *member, struct rota_packet *packet, struct r
 		return ROTA_OK;
 	if (packet->kind == ROTA_PACKET_HELLO && !member->incarnation)
 		return admit(member, packet->seat, fds, err);
-	if (member->worker) {
+	if (packet->kind == ROTA_PACKET_WINDOW) {
+		rota_member_pass_on(member, packet, fds);
+	} else if (member->worker) {
 		hear_worker(member, packet);
 	} else if (packet->kind == ROTA_PACKET_CAUGHT_UP) {
 		member->unread = (struct rota_device_set){ 0 };

@@ -105,6 +105,10 @@ void rota_supervisor_tell_all(struct rota_supervisor *supervisor);
 void rota_supervisor_tell_devices(struct rota_supervisor *supervisor);
 void rota_member_tell(struct rota_member *member);
 
+/* Sends a packet from @member on to the peer that it names, if that one knows it and has room. */
+void rota_member_pass_on(const struct rota_member *member, struct rota_packet *packet,
+			 const struct rota_fds *fds);
+
 /* Makes members look at the board, and wakes those that sleep. */
 void rota_supervisor_nudge_all(struct rota_supervisor *supervisor);
 void rota_member_nudge(const struct rota_member *member);

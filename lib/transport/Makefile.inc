@@ -2,6 +2,7 @@ libcore_la_SOURCES += \
 	lib/transport/board.c lib/transport/board.h \
 	lib/transport/bulletin.c lib/transport/bulletin.h \
 	lib/transport/control.c lib/transport/control.h \
+	lib/transport/device_memory.c lib/transport/device_memory.h \
 	lib/transport/device_set.h \
 	lib/transport/disposal.c lib/transport/disposal.h \
 	lib/transport/endpoint.c lib/transport/endpoint.h \

@@ -31,6 +31,8 @@ enum rota_packet_kind {
 	ROTA_PACKET_CLIQUE_ID, /* from its rank 0 */
 	ROTA_PACKET_CLIQUE_FORMED,
 	ROTA_PACKET_CLIQUE_BROKEN, /* with the error */
+	/* To the supervisor for the peer in this seat, and on to that one with the sender's. */
+	ROTA_PACKET_WINDOW, /* with its descriptor */
 	/* From the supervisor. */
 	ROTA_PACKET_WELCOME,  /* to this seat, with the board and the plans */
 	ROTA_PACKET_PEER,     /* in this seat, with its memory and eventfd */
@@ -67,6 +69,10 @@ struct rota_packet {
 			int32_t number;
 			uint32_t ends_job;
 		} signal;
+		struct {
+			uint64_t size_bytes;
+			uint32_t number;
+		} window;
 	};
 };
 

@@ -134,6 +134,8 @@ static void handle_packet(struct rota_endpoint *endpoint, const struct rota_pack
 			rota_endpoint_fail(endpoint, &err);
 	} else if (packet->kind == ROTA_PACKET_PEER) {
 		rota_endpoint_add_peer(endpoint, packet, fds);
+	} else if (packet->kind == ROTA_PACKET_WINDOW) {
+		rota_device_memory_accept(endpoint, packet, fds);
 	} else if (packet->kind == ROTA_PACKET_COMPLETE) {
 		endpoint->complete = true;
 	} else if (packet->kind == ROTA_PACKET_GONE && endpoint->by_seat[packet->seat]) {

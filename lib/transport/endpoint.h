@@ -11,6 +11,7 @@
 #include "reactor/reactor.h"
 #include "transport/bulletin.h"
 #include "transport/control.h"
+#include "transport/device_memory.h"
 #include "transport/link.h"
 #include "transport/waiting.h"
 
@@ -61,6 +62,7 @@ struct rota_endpoint {
 	struct rota_link *by_seat[ROTA_MAX_SEATS];
 	uint32_t
 		introduced[ROTA_MAX_SEATS]; /* the last incarnation in each seat that it heard of */
+	struct rota_device_memory device_memory;
 };
 
 /* How many forks lie between the first process and this one. */

@@ -19,6 +19,7 @@ struct returned_loan {
 struct direction {
 	alignas(ROTA_SHM_APART) _Atomic uint32_t messages_consumed;
 	alignas(ROTA_SHM_APART) _Atomic uint32_t returns_consumed;
+	_Atomic uint32_t windows_mapped; /* the reader's, like those two */
 	alignas(ROTA_SHM_APART) char messages[ROTA_RING_SLOTS][ROTA_SLOT_BYTES];
 	struct returned_loan returns[RETURN_SLOTS];
 };
@@ -86,6 +87,8 @@ int rota_link_open(const struct rota_identity *self, const struct rota_identity 
 	link->peer = *peer;
 	link->seat = &board->seats[peer->seat];
 	link->view = (struct rota_arena_view){ .fd = peer->memory_fd, .start = ROTA_ARENA_START };
+	link->windows.mapped_there = &to_peer->windows_mapped;
+	link->windows.mapped_here = &from_peer->windows_mapped;
 	rota_ring_reader_init(&link->in, message_ring(from_peer, board->ring_slots), &link->view);
 	rota_ring_reader_init(&link->returns_in, return_ring(from_peer), &link->view);
 	rota_ring_writer_init(&link->out, message_ring(to_peer, board->ring_slots), &store->arena);
@@ -196,8 +199,10 @@ int rota_link_fail_claim(int rc, struct rota_error *err)
 	return rota_fail_errno(err, -rc, "cannot reserve shared memory for one more message");
 }
 
-static int lend(struct rota_link *link, const struct rota_envelope *envelope,
-		struct rota_value *value, uint32_t capacity_bytes, struct rota_error *err)
+static ROTA_ALWAYS_INLINE int post_loan(struct rota_link *link,
+					const struct rota_envelope *envelope,
+					struct rota_value *value, unsigned carriage,
+					uint32_t capacity_bytes, struct rota_error *err)
 {
 	struct rota_reference reference = { .offset = value->block->offset,
 					    .size_bytes = value->tensor.size_bytes,
@@ -209,10 +214,16 @@ static int lend(struct rota_link *link, const struct rota_envelope *envelope,
 	if (rc)
 		return rota_link_fail_claim(rc, err);
 	value->references++;
-	link->outbox->lent_bytes = value->block->size_bytes;
-	rota_link_post(link, envelope, &value->tensor.spec, ROTA_CARRIAGE_LENT, &reference,
+	rota_link_post(link, envelope, &value->tensor.spec, carriage, &reference,
 		       sizeof(reference));
 	return ROTA_OK;
+}
+
+static int lend(struct rota_link *link, const struct rota_envelope *envelope,
+		struct rota_value *value, uint32_t capacity_bytes, struct rota_error *err)
+{
+	link->outbox->lent_bytes = value->block->size_bytes;
+	return post_loan(link, envelope, value, ROTA_CARRIAGE_LENT, capacity_bytes, err);
 }
 
 int rota_link_lend(struct rota_link *link, const struct rota_envelope *envelope,
@@ -260,6 +271,8 @@ int rota_link_give_block(struct rota_link *link, const struct rota_envelope *env
 {
 	if (can_send_back(link, value) || rota_value_is_in(value, &link->store->arena.heap))
 		return part_with(link, envelope, value, err);
+	if (rota_value_is_in(value, link->store->window_heap))
+		return post_loan(link, envelope, value, ROTA_CARRIAGE_LENT_ON_DEVICE, 0, err);
 	return rota_link_send_copy(link, envelope, &value->tensor, err);
 }
 
@@ -301,6 +314,18 @@ int rota_value_error(const struct rota_value *value, struct rota_error *err)
 	return rota_fail_as(err, &error);
 }
 
+static void note_borrowing(struct rota_link *link, struct rota_value *value,
+			   const struct rota_reference *reference, void *data)
+{
+	/* A receiver that never has to wait would otherwise keep all that its user has released. */
+	rota_store_tidy(link->store);
+	value->lender = link;
+	value->loan = reference->loan;
+	value->tensor.data = data;
+	value->tensor.size_bytes = reference->size_bytes;
+	link->borrowed++;
+}
+
 static int borrow(struct rota_link *link, struct rota_value *value,
 		  const struct rota_reference *reference)
 {
@@ -311,15 +336,28 @@ static int borrow(struct rota_link *link, struct rota_value *value,
 
 	if (rc)
 		return rc;
-	/* A receiver that never has to wait would otherwise keep all that its user has released. */
-	rota_store_tidy(link->store);
 	value->storage = ROTA_STORAGE_BORROWED;
-	value->lender = link;
-	value->loan = reference->loan;
 	value->capacity_bytes = reference->capacity_bytes;
-	value->tensor.data = data;
-	value->tensor.size_bytes = reference->size_bytes;
-	link->borrowed++;
+	note_borrowing(link, value, reference, data);
+	return 0;
+}
+
+static int borrow_on_device(struct rota_link *link, struct rota_value *value,
+			    const struct rota_reference *reference)
+{
+	const uint64_t number = reference->offset >> ROTA_WINDOW_SHIFT;
+	const uint64_t offset = reference->offset - (number << ROTA_WINDOW_SHIFT);
+
+	if (number >= ROTA_MAX_WINDOWS)
+		return -EFAULT;
+
+	const struct rota_device_window *window = &link->windows.items[number];
+
+	if (offset >= window->size_bytes || reference->size_bytes > window->size_bytes - offset)
+		return -EFAULT;
+	value->storage = ROTA_STORAGE_BORROWED_ON_DEVICE;
+	value->capacity_bytes = 0;
+	note_borrowing(link, value, reference, (char *)window->data + offset);
 	return 0;
 }
 
@@ -355,6 +393,8 @@ struct rota_value *rota_link_take_reference(struct rota_link *link, struct rota_
 		rc = borrow(link, value, &reference);
 	else if (carriage == ROTA_CARRIAGE_RETURNED)
 		rc = take_back(link, &value, &reference);
+	else if (carriage == ROTA_CARRIAGE_LENT_ON_DEVICE)
+		rc = borrow_on_device(link, value, &reference);
 	if (rc) {
 		rota_value_drop(value);
 		(void)rota_fail_errno(err, -rc, "cannot read a message");

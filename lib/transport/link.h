@@ -19,6 +19,7 @@
 
 #include "base/cache.h"
 #include "base/error.h"
+#include "device/device.h"
 #include "shm/loans.h"
 #include "shm/ring.h"
 #include "shm/ring_progress.h"
@@ -53,7 +54,7 @@ struct rota_link {
 	bool unrung;
 	bool shut;	 /* nothing more is read from it or returned to it */
 	void *context;	 /* its user's */
-	size_t borrowed; /* values that point into the peer's arena */
+	size_t borrowed; /* values that point into the peer's memory */
 	struct rota_loans loans;
 	uint32_t sent_capacity_bytes; /* of the last block that went to the peer to keep */
 	struct {
@@ -65,6 +66,13 @@ struct rota_link {
 	struct rota_ring_writer returns_out;
 	struct rota_arena_view view;
 	void *page;
+	struct {
+		uint32_t offered; /* a bit for each window, as in the next two */
+		const _Atomic uint32_t *mapped_there;
+		_Atomic uint32_t *mapped_here;
+		struct rota_device_window
+			items[ROTA_MAX_WINDOWS]; /* the peer's, as they are mapped here */
+	} windows;
 };
 
 /* Takes over the peer's descriptors, unless it fails. */
@@ -198,7 +206,10 @@ static ROTA_ALWAYS_INLINE int rota_link_send(struct rota_link *link,
 	return rota_link_send_copy(link, envelope, value ? &value->tensor : NULL, err);
 }
 
-/* Likewise, where the caller drops its reference next, so that the peer may keep the block. */
+/*
+ * Likewise, where the caller drops its reference next, so that the peer may keep the block. A value
+ * in a window that the peer has mapped is lent too; the device must have finished writing it.
+ */
 static ROTA_ALWAYS_INLINE int rota_link_give(struct rota_link *link,
 					     const struct rota_envelope *envelope,
 					     struct rota_value *value, struct rota_error *err)

@@ -10,6 +10,8 @@ enum {
 	ROTA_INLINE_BYTES = 256, /* a larger tensor travels by reference */
 	ROTA_SLOT_BYTES = 384,
 	ROTA_STREAM_WINDOW = 64, /* values of one step, from one worker, that may be unread */
+	ROTA_MAX_WINDOWS = 16,	 /* of one member's device memory */
+	ROTA_WINDOW_SHIFT = 48,	 /* an offset in one has its number from this bit up */
 };
 
 enum rota_message_kind {
@@ -73,8 +75,9 @@ struct rota_envelope {
 
 enum rota_carriage {
 	/* Up to ROTA_INLINE_BYTES: that many bytes follow the dimensions. */
-	ROTA_CARRIAGE_LENT = 0xfffe, /* a rota_reference into the sender's arena follows */
-	ROTA_CARRIAGE_RETURNED,	     /* one follows that ends the receiver's loan */
+	ROTA_CARRIAGE_LENT = 0xfffd,  /* a rota_reference into the sender's arena follows */
+	ROTA_CARRIAGE_LENT_ON_DEVICE, /* or into one of its windows */
+	ROTA_CARRIAGE_RETURNED,	      /* one follows that ends the receiver's loan */
 };
 
 struct rota_reference {

@@ -101,6 +101,7 @@ void rota_endpoint_sweep(struct rota_endpoint *endpoint)
 		if (link->borrowed)
 			continue;
 		endpoint->retired.items[i] = endpoint->retired.items[--endpoint->retired.count];
+		rota_device_memory_forget(endpoint, link);
 		rota_dispose(link->peer.memory_fd, close_link, link);
 	}
 }

@@ -80,7 +80,8 @@ void rota_value_free_storage(struct rota_value *value)
 {
 	if (value->storage == ROTA_STORAGE_BLOCK)
 		rota_heap_give(value->block);
-	else if (value->storage == ROTA_STORAGE_BORROWED)
+	else if (value->storage == ROTA_STORAGE_BORROWED ||
+		 value->storage == ROTA_STORAGE_BORROWED_ON_DEVICE)
 		rota_link_return(value->lender, value);
 	value->storage = ROTA_STORAGE_INLINE;
 	value->tensor.data = value->bytes;

@@ -16,7 +16,8 @@
 enum rota_storage {
 	ROTA_STORAGE_INLINE,
 	ROTA_STORAGE_BLOCK,
-	ROTA_STORAGE_BORROWED, /* from a peer's arena */
+	ROTA_STORAGE_BORROWED,		 /* from a peer's arena */
+	ROTA_STORAGE_BORROWED_ON_DEVICE, /* from one of its windows */
 	ROTA_STORAGE_CONSTANT,
 };
 
@@ -57,6 +58,7 @@ struct rota_store {
 	_Atomic size_t outliving; /* values that the user holds, once it is abandoned */
 	struct rota_arena arena;
 	struct rota_heap private_heap;
+	struct rota_heap *window_heap; /* NULL in a member with no device memory */
 };
 
 void rota_store_init(struct rota_store *store, int memory_fd, uint64_t arena_start,

@@ -12,12 +12,15 @@ tests_cuda_librig_la_SOURCES = \
 	tests/cuda/rig.c tests/cuda/rig.h
 
 cuda_tests = tests/cuda/test_device tests/cuda/test_hardware tests/cuda/test_job
+cuda_tests += tests/cuda/test_windows
 check_PROGRAMS += $(cuda_tests)
 TESTS += $(cuda_tests)
 tests_cuda_test_device_LDADD = tests/cuda/librig.la $(LDADD)
 EXTRA_tests_cuda_test_device_DEPENDENCIES = $(cuda_doubles)
 tests_cuda_test_job_LDADD = tests/cuda/librig.la $(LDADD)
 EXTRA_tests_cuda_test_job_DEPENDENCIES = $(cuda_doubles)
+tests_cuda_test_windows_LDADD = tests/cuda/librig.la $(LDADD)
+EXTRA_tests_cuda_test_windows_DEPENDENCIES = $(cuda_doubles)
 tests_cuda_test_hardware_LDADD = tests/cuda/librig.la $(LDADD)
 cuda_tests += tests/cuda/test_bench
 tests_cuda_test_bench_LDADD = tests/cuda/librig.la $(LDADD)
@@ -54,6 +57,8 @@ tests_cuda_doubles_libcuda_la_SOURCES = \
 	tests/cuda/doubles/graph.c \
 	tests/cuda/doubles/memory.c \
 	tests/cuda/doubles/module.c \
+	tests/cuda/doubles/refusal.h \
+	tests/cuda/doubles/sharing.c \
 	tests/cuda/doubles/stream.c
 tests_cuda_doubles_libcublas_la_CFLAGS = $(double_cflags)
 tests_cuda_doubles_libcublas_la_LDFLAGS = $(double_ldflags) $(CUBLAS_MAJOR)

@@ -41,6 +41,27 @@ START_TEST(test_mixed_graph_of_any_size)
 }
 END_TEST
 
+/* The first of each size may go through the host, while a window is being mapped. */
+START_TEST(test_tensors_of_any_size_pass_between_gpus)
+{
+	static const int64_t counts[] = { 3, 0, 65, 5000, 1 << 20 };
+	struct twins twins = start_twins("inputs: [{name: x, dtype: int32, shape: [-1]}]\n"
+					 "nodes:\n"
+					 "- {name: a, op: Neg, inputs: [x], device: GPU:0}\n"
+					 "- {name: b, op: Add, inputs: [a, a], device: GPU:1}\n"
+					 "- {name: c, op: Sub, inputs: [b, x], device: GPU:0}\n"
+					 "outputs: {b: b, c: c}\n");
+
+	for (size_t i = 0; i < 3 * ROTA_COUNT(counts); i++) {
+		struct rota_tensor x = ramp(counts[i / 3], (int32_t)i);
+
+		assert_twins_agree(&twins, &x);
+		free(x.data);
+	}
+	finish_twins(&twins);
+}
+END_TEST
+
 START_TEST(test_shapes_that_do_not_fit_fail_one_request)
 {
 	struct test_job job = start_on_gpus("inputs:\n"
@@ -303,6 +324,8 @@ TCase *job_tests(unsigned gpu_count)
 	TCase *tests = tcase_create("jobs");
 
 	tcase_add_test(tests, test_mixed_graph_of_any_size);
+	if (gpu_count >= 2)
+		tcase_add_test(tests, test_tensors_of_any_size_pass_between_gpus);
 	tcase_add_test(tests, test_shapes_that_do_not_fit_fail_one_request);
 	tcase_add_test(tests, test_running_out_of_device_memory_fails_one_request);
 	if (!rig_has_cliques(gpu_count, 1))

@@ -1,5 +1,10 @@
 #include "tests/cuda/jobs.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 bool rig_has_cliques(unsigned gpu_count, unsigned size)
 {
 #ifndef HAVE_NCCL
@@ -16,6 +21,30 @@ struct rota_tensor ramp(int64_t count, int32_t first)
 	for (int32_t i = 0; i < count; i++)
 		((int32_t *)tensor.data)[i] = first + i;
 	return tensor;
+}
+
+int make_switch(const char *name)
+{
+	const int fd = memfd_create(name, MFD_CLOEXEC);
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", getpid(), fd);
+	setenv(name, path, true);
+	return fd;
+}
+
+void set_switch(int fd, const char *value)
+{
+	require(ftruncate(fd, 0) == 0 && pwrite(fd, value, strlen(value), 0) >= 0);
+}
+
+unsigned count_windows(pid_t pid)
+{
+	unsigned count = 0;
+
+	for (const char *at = process_file(pid, "maps"); (at = strstr(at, "double-window")); at++)
+		count++;
+	return count;
 }
 
 struct test_job start_on_gpus(const char *text)

@@ -18,6 +18,13 @@ bool rig_has_cliques(unsigned gpu_count, unsigned size);
 /* An int32 vector that counts up from @first. The caller frees its data. */
 struct rota_tensor ramp(int64_t count, int32_t first);
 
+/* Makes a setting of the doubles one that can change while the job runs. It starts unset. */
+int make_switch(const char *name);
+void set_switch(int fd, const char *value);
+
+/* How many windows a process on the doubles has mapped: its own, and those of its peers. */
+unsigned count_windows(pid_t pid);
+
 struct test_job start_on_gpus(const char *text);
 void assert_start_fails(const char *text, int code, const char *substring);
 

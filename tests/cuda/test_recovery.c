@@ -2,7 +2,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "tests/cuda/jobs.h"
@@ -18,22 +17,6 @@
 #define STRICT OPTIONS(.stuck_limit_ns = ROTA_SECOND)
 
 static struct rota_error err;
-
-/* Makes a setting of the doubles one that can change while the job runs. It starts unset. */
-static int make_switch(const char *name)
-{
-	const int fd = memfd_create(name, MFD_CLOEXEC);
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/fd/%d", getpid(), fd);
-	setenv(name, path, true);
-	return fd;
-}
-
-static void set_switch(int fd, const char *value)
-{
-	require(ftruncate(fd, 0) == 0 && pwrite(fd, value, strlen(value), 0) >= 0);
-}
 
 static void assert_doubles(struct rota_model *model)
 {

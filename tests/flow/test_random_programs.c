@@ -122,7 +122,7 @@ static bool wants_host_memory(const struct rota_plan_node *user, uint32_t positi
 	if (user->op == ROTA_OP_SEND || user->op == ROTA_OP_TO_DEVICE || user->op == ROTA_OP_EMIT ||
 	    user->op == ROTA_OP_LOOP_COND || (user->op == ROTA_OP_SWITCH && position == 1))
 		return true;
-	return user->op != ROTA_OP_TO_HOST && on_host(user);
+	return user->op != ROTA_OP_TO_HOST && user->op != ROTA_OP_TO_PEER && on_host(user);
 }
 
 static void check_memory_of_edges(const struct rota_plan *plan, uint32_t partition, uint32_t number)

@@ -79,6 +79,22 @@ START_TEST(e16_a_value_is_copied_to_or_from_a_gpu_once)
 }
 END_TEST
 
+START_TEST(a_value_that_may_be_large_is_lent_from_gpu_to_gpu)
+{
+	const struct rota_plan *plan =
+		plan_of("inputs: [{name: x, dtype: int8, shape: [257]}]\nnodes:\n"
+			"- {name: a, op: Neg, inputs: [x], device: GPU:0}\n"
+			"- {name: b, op: Identity, inputs: [a], device: GPU:1}\n"
+			"- {name: c, op: Neg, inputs: [a], device: GPU:2}\n");
+
+	ck_assert_uint_eq(count_nodes(plan, "ToHost"), 0);
+	ck_assert_uint_eq(count_nodes(plan, "GPU:0 ToPeer a"), 2);
+	ck_assert_uint_eq(find_node(plan, "Neg a").node->allocation, ROTA_ALLOCATION_WINDOW);
+	ck_assert_uint_eq(find_node(plan, "GPU:1 ToDevice a").node->edge_count, 1);
+	ck_assert_uint_eq(find_node(plan, "Identity b").node->allocation, 0);
+}
+END_TEST
+
 START_TEST(the_client_feeds_each_device_that_needs_an_input)
 {
 	const struct rota_plan *plan =
@@ -189,6 +205,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, e16_a_value_goes_to_each_device_once);
 	tcase_add_test(tests, e16_a_control_edge_crosses_without_a_value);
 	tcase_add_test(tests, e16_a_value_is_copied_to_or_from_a_gpu_once);
+	tcase_add_test(tests, a_value_that_may_be_large_is_lent_from_gpu_to_gpu);
 	tcase_add_test(tests, the_client_feeds_each_device_that_needs_an_input);
 	tcase_add_test(tests, e20_a_constant_is_shared_not_sent_unless_it_has_control_inputs);
 	tcase_add_test(tests, sends_then_collectives_are_the_most_urgent_consumers);

@@ -6,6 +6,7 @@
 #include "device/cuda/clique.h"
 #include "device/cuda/gpu.h"
 #include "device/cuda/launch.h"
+#include "device/cuda/windows.h"
 
 #define CHECK_INTERVAL_NS ROTA_MS
 #define IDLE_PAUSE_NS (20 * ROTA_US)
@@ -27,8 +28,7 @@ static void pause_briefly(void)
 	nanosleep(&(struct timespec){ .tv_nsec = IDLE_PAUSE_NS }, NULL);
 }
 
-/* Unlike cuStreamSynchronize, this lets its user abort a collective that cannot end. */
-static int wait_until_idle(struct rota_cuda_gpu *gpu, struct rota_error *err)
+int rota_cuda_wait_until_idle(struct rota_cuda_gpu *gpu, struct rota_error *err)
 {
 	for (;;) {
 		bool idle;
@@ -201,9 +201,12 @@ static int cuda_copy(struct rota_device *device, enum rota_copy direction, void 
 	if (direction == ROTA_COPY_TO_PINNED)
 		return rota_cuda_call(err, cuMemcpyDtoHAsync, to, rota_cuda_address(from),
 				      size_bytes, gpu->stream);
+	if (direction == ROTA_COPY_ON_DEVICE)
+		return rota_cuda_call(err, cuMemcpyDtoDAsync, rota_cuda_address(to),
+				      rota_cuda_address(from), size_bytes, gpu->stream);
 	while (!rc && transfer.size_bytes) {
 		if (rota_cuda_staging_full(&gpu->staging)) {
-			rc = wait_until_idle(gpu, err);
+			rc = rota_cuda_wait_until_idle(gpu, err);
 			if (rc)
 				break;
 			rota_cuda_staging_retire(&gpu->staging, transfer.mark);
@@ -271,6 +274,9 @@ const struct rota_device_ops rota_cuda_ops = {
 	.prepare = rota_cuda_prepare,
 	.pin = cuda_pin,
 	.copy = cuda_copy,
+	.make_window = rota_cuda_make_window,
+	.map_window = rota_cuda_map_window,
+	.unmap_window = rota_cuda_unmap_window,
 	.mark = cuda_mark,
 	.poll = cuda_poll,
 	.wake_when_done = cuda_wake_when_done,

@@ -8,6 +8,7 @@
 #include "device/cuda/library.h"
 
 #define ROTA_CUDA_FUNCTIONS(X)       \
+	ROTA_CUDA_SHARING(X)         \
 	X(cuCtxSetCurrent)           \
 	X(cuDeviceGet)               \
 	X(cuDeviceGetAttribute)      \
@@ -46,6 +47,20 @@
 	X(cuStreamEndCapture)        \
 	X(cuStreamQuery)             \
 	X(cuStreamWriteValue64)
+
+/* For device memory that passes between processes. */
+#define ROTA_CUDA_SHARING(X)              \
+	X(cuMemAddressFree)               \
+	X(cuMemAddressReserve)            \
+	X(cuMemCreate)                    \
+	X(cuMemExportToShareableHandle)   \
+	X(cuMemGetAllocationGranularity)  \
+	X(cuMemImportFromShareableHandle) \
+	X(cuMemMap)                       \
+	X(cuMemRelease)                   \
+	X(cuMemSetAccess)                 \
+	X(cuMemUnmap)                     \
+	X(cuMemcpyDtoDAsync)
 
 struct rota_cuda_driver {
 	ROTA_CUDA_FUNCTIONS(ROTA_LIBRARY_POINTER)

@@ -27,6 +27,8 @@ struct rota_cuda_gpu {
 	ROTA_ARRAY(void *) pinned;
 	size_t pinned_bytes;
 	bool refuses_to_pin;
+	size_t window_bytes; /* of those that it has made */
+	bool refuses_to_export;
 
 	CUmodule module;
 	CUfunction functions[ROTA_CUDA_FAMILY_END][ROTA_DTYPE_END];
@@ -37,6 +39,9 @@ struct rota_cuda_gpu {
 
 	struct rota_error lost; /* why the device is lost; its code is ROTA_OK until then */
 };
+
+/* Unlike cuStreamSynchronize, this lets its user abort a collective that cannot end. */
+int rota_cuda_wait_until_idle(struct rota_cuda_gpu *gpu, struct rota_error *err);
 
 static inline struct rota_cuda_gpu *rota_cuda_gpu_of(struct rota_device *device)
 {

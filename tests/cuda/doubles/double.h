@@ -11,6 +11,9 @@
  *   ROTA_DOUBLE_ABORT_HANGS if 1, ncclCommAbort() never returns
  *   ROTA_DOUBLE_FAILING_ID  which of a process's calls of ncclGetUniqueId() fails, from 1
  *   ROTA_DOUBLE_MEMORY_MIB  how much a process may allocate; 1,024 if unset
+ *   ROTA_DOUBLE_MOST_HOST_BYTES  the largest copy to or from the host; any if unset
+ *   ROTA_DOUBLE_REFUSES_TO_SHARE see refusal.h
+ *   ROTA_DOUBLE_HOLDS_COPIES     while it is 1, a copy from device to device does not start
  *   ROTA_DOUBLE_QUEUE_DEPTH how much work a stream may hold; any amount if unset
  *   ROTA_DOUBLE_STALL_MS    a collective that waits this long for a rank fails; 20,000 if unset
  *
@@ -85,6 +88,13 @@ bool double_is_capturing(void);
 
 CUresult double_fault(void);
 bool double_idle(void);
+
+/* Counts an allocation against the process's limit. */
+CUresult double_take_memory(size_t size_bytes);
+
+/* Lets the GPU reach the caller's @bytes at @address, or no longer. */
+void double_grant_access(CUdeviceptr address, void *bytes, size_t size_bytes);
+void double_revoke_access(CUdeviceptr address);
 
 /* The host memory behind a range of device addresses; NULL unless one allocation holds it all. */
 void *double_resolve(const void *device_memory, size_t size_bytes);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/list.h"
 #include "tests/cuda/doubles/double.h"
@@ -30,12 +31,19 @@ struct transfer {
 	void *host;
 	CUdeviceptr device;
 	size_t size_bytes;
-	uint64_t value;
+	uint64_t value; /* or the address of a source on the device */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct rota_list regions = { &regions, &regions };
 static atomic_size_t used_bytes;
+
+static void insert_region(struct region *region)
+{
+	pthread_mutex_lock(&lock);
+	rota_list_append(&regions, &region->link);
+	pthread_mutex_unlock(&lock);
+}
 
 static struct region *add_region(size_t size_bytes, bool pinned)
 {
@@ -51,9 +59,7 @@ static struct region *add_region(size_t size_bytes, bool pinned)
 	region->pinned = pinned;
 	/* Not all of a large one, so that untouched pages stay free. */
 	memset(region->bytes, JUNK, ROTA_LESSER(size_bytes, (size_t)1 << 20));
-	pthread_mutex_lock(&lock);
-	rota_list_append(&regions, &region->link);
-	pthread_mutex_unlock(&lock);
+	insert_region(region);
 	return region;
 }
 
@@ -80,7 +86,7 @@ static struct region *find_region(uintptr_t start, size_t size_bytes, bool on_ho
 		uintptr_t offset = start - (uintptr_t)(on_host ? region->bytes : region->address);
 
 		if (offset < region->size_bytes && size_bytes <= region->size_bytes - offset &&
-		    (on_host ? region->pinned : !region->registered))
+		    (on_host ? region->pinned : region->address != NULL))
 			found = region;
 	}
 	pthread_mutex_unlock(&lock);
@@ -99,14 +105,36 @@ void *double_resolve(const void *device_memory, size_t size_bytes)
 	return resolve((uintptr_t)device_memory, size_bytes);
 }
 
+void double_grant_access(CUdeviceptr address, void *bytes, size_t size_bytes)
+{
+	struct region *region = double_allocate(sizeof(*region));
+
+	*region = (struct region){ .address = (char *)(uintptr_t)address,
+				   .bytes = bytes,
+				   .size_bytes = size_bytes,
+				   .registered = true };
+	insert_region(region);
+}
+
+void double_revoke_access(CUdeviceptr address)
+{
+	remove_region(find_region(address, 0, false));
+}
+
+CUresult double_take_memory(size_t size_bytes)
+{
+	if (size_bytes > double_memory_bytes() - used_bytes)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	used_bytes += size_bytes;
+	return CUDA_SUCCESS;
+}
+
 CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
 {
 	DOUBLE_TRY(double_enter());
 	if (!bytesize || !hStream)
 		return CUDA_ERROR_INVALID_VALUE;
-	if (bytesize > double_memory_bytes() - used_bytes)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	used_bytes += bytesize;
+	DOUBLE_TRY(double_take_memory(bytesize));
 	*dptr = (uintptr_t)add_region(bytesize, false)->address;
 	return CUDA_SUCCESS;
 }
@@ -116,7 +144,8 @@ static CUresult release(void *arguments)
 	CUdeviceptr address = *(const CUdeviceptr *)arguments;
 	struct region *region = find_region(address, 0, false);
 
-	double_insist(region && !region->pinned && address == (uintptr_t)region->address,
+	double_insist(region && !region->pinned && !region->registered &&
+			      address == (uintptr_t)region->address,
 		      "freed what is not device memory");
 	remove_region(region);
 	return CUDA_SUCCESS;
@@ -166,9 +195,7 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags)
 	*region = (struct region){
 		.bytes = p, .size_bytes = bytesize, .pinned = true, .registered = true
 	};
-	pthread_mutex_lock(&lock);
-	rota_list_append(&regions, &region->link);
-	pthread_mutex_unlock(&lock);
+	insert_region(region);
 	double_count_objects(1);
 	return CUDA_SUCCESS;
 }
@@ -210,6 +237,10 @@ static CUresult enqueue_transfer(CUstream stream, double_work_fn *work, struct t
 	double_insist(!transfer.host ||
 			      find_region((uintptr_t)transfer.host, transfer.size_bytes, true),
 		      "a copy with memory that is not pinned may block");
+	double_insist(!transfer.host || transfer.size_bytes <=
+						(size_t)double_setting(
+							"ROTA_DOUBLE_MOST_HOST_BYTES", INT_MAX),
+		      "a large tensor went through the host");
 	return double_enqueue(stream, work, &transfer, sizeof(transfer));
 }
 
@@ -230,6 +261,23 @@ CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCoun
 		      "a large result went through the staging ring");
 	return enqueue_transfer(hStream, copy_to_host,
 				(struct transfer){ dstHost, srcDevice, ByteCount, 0 });
+}
+
+static CUresult copy_on_device(void *arguments)
+{
+	struct transfer *transfer = arguments;
+
+	while (double_setting("ROTA_DOUBLE_HOLDS_COPIES", 0))
+		usleep(1000);
+	transfer->host = resolve(transfer->value, transfer->size_bytes);
+	return transfer->host ? copy_to_device(transfer) : CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount,
+			   CUstream hStream)
+{
+	return enqueue_transfer(hStream, copy_on_device,
+				(struct transfer){ NULL, dstDevice, ByteCount, srcDevice });
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)

@@ -1,0 +1,12 @@
+/* The values of ROTA_DOUBLE_REFUSES_TO_SHARE: the step at which sharing device memory fails. */
+#ifndef ROTA_TESTS_CUDA_DOUBLES_REFUSAL_H
+#define ROTA_TESTS_CUDA_DOUBLES_REFUSAL_H
+
+enum double_refusal {
+	DOUBLE_REFUSES_CREATION = 1,
+	DOUBLE_REFUSES_EXPORT,
+	DOUBLE_REFUSES_IMPORT,
+	DOUBLE_REFUSES_PEER_ACCESS,
+};
+
+#endif
