@@ -1,5 +1,6 @@
 libcore_la_SOURCES += \
 	lib/client/client.c lib/client/client.h \
+	lib/client/gpu.c \
 	lib/client/readiness.c \
 	lib/client/request.c \
 	lib/client/results.c \

@@ -16,6 +16,7 @@ struct rota_model {
 	struct rota_device_set workers;
 	struct rota_port *ports;
 	struct rota_signature signature;
+	uint64_t kept_on_gpu; /* a bit for each output, as in the client's seat */
 };
 
 enum rota_request_state {
@@ -46,6 +47,7 @@ struct rota_request {
 	struct rota_list watch_place; /* in one of the client's lists, while it is watched */
 	void *watch_tag;
 	struct rota_request *next_spare;
+	struct rota_value **downloads; /* while it is submitted: of inputs that are on the GPU */
 	struct rota_error error;
 };
 
@@ -56,6 +58,8 @@ struct rota_client {
 	struct rota_request *spare_requests;
 	unsigned most_inputs; /* of any model, so that any request can serve any of them */
 	unsigned most_outputs;
+	bool uses_gpu;
+	unsigned gpu_index;
 	pthread_mutex_t
 		links_lock;	  /* held to change a model's links, or use them from any thread */
 	struct rota_list awaited; /* watched requests that are not ready */
@@ -87,5 +91,21 @@ void rota_request_clear_results(struct rota_request *request);
 
 /* Makes the request spare. Its inputs have been dropped. */
 void rota_request_recycle(struct rota_request *request);
+
+/* Where output @index is, if the request has succeeded and still has it. Else NULL. */
+struct rota_value **rota_request_output_place(const struct rota_request *request, unsigned index);
+
+/* gpu.c: all but the first are for a client that uses a GPU. */
+
+int rota_client_check_gpu(const struct rota_client *client, struct rota_error *err);
+
+/* Before a step is sent: copies to the host the inputs that some worker cannot borrow. */
+int rota_request_download_inputs(struct rota_request *request, struct rota_error *err);
+
+/* Sends one worker one input, wherever that is. */
+int rota_request_feed(const struct rota_request *request, const struct rota_plan_feed *feed,
+		      const struct rota_envelope *envelope, struct rota_error *err);
+
+void rota_request_drop_downloads(struct rota_request *request);
 
 #endif

@@ -11,7 +11,7 @@
 static int add_request(struct rota_client *client, struct rota_error *err)
 {
 	const struct rota_endpoint *endpoint = client->endpoint;
-	size_t value_count = (size_t)client->most_inputs + client->most_outputs;
+	size_t value_count = 2 * (size_t)client->most_inputs + client->most_outputs;
 
 	if (client->requests.count == ROTA_MAX_REQUESTS)
 		return rota_fail(err, ROTA_RESOURCE_EXHAUSTED,
@@ -28,6 +28,7 @@ static int add_request(struct rota_client *client, struct rota_error *err)
 	}
 	request->inputs = (void *)(request + 1);
 	request->outputs = request->inputs + client->most_inputs;
+	request->downloads = request->outputs + client->most_outputs;
 	request->uncredited = (void *)(request->inputs + value_count);
 	request->id = (struct rota_step_id){ .seat = (uint16_t)endpoint->self.seat,
 					     .request = (uint16_t)(client->requests.count - 1) };
@@ -79,22 +80,25 @@ static int find_input(struct rota_request *request, unsigned index, const struct
 
 /* Keeps the memory that it had if the size is the same, so a steady caller allocates nothing. */
 static int make_input(struct rota_request *request, unsigned index, const struct rota_spec *spec,
-		      size_t size_bytes, struct rota_error *err)
+		      size_t size_bytes, bool on_gpu, struct rota_error *err)
 {
 	const struct rota_spec *wanted = &request->model->signature.inputs[index].spec;
-	struct rota_store *store = &request->model->client->endpoint->store;
+	const struct rota_client *client = request->model->client;
+	struct rota_store *store = &client->endpoint->store;
 	struct rota_value *old = request->inputs[index];
 
 	if (!rota_spec_matches(wanted, spec))
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "the graph takes %s, not %s",
 				 rota_spec_text(wanted).text, rota_spec_text(spec).text);
-	if (old && old->tensor.size_bytes == size_bytes) {
+	if (old && old->tensor.size_bytes == size_bytes &&
+	    on_gpu == (client->uses_gpu && rota_device_memory_holds(client->endpoint, old))) {
 		old->tensor.spec = *spec;
 		return ROTA_OK;
 	}
 
 	struct rota_value *value =
-		rota_value_make(store, &store->arena.heap, spec, size_bytes, err);
+		on_gpu ? rota_device_memory_make(client->endpoint, true, spec, size_bytes, err)
+		       : rota_value_make(store, &store->arena.heap, spec, size_bytes, err);
 
 	if (!value)
 		return ROTA_RESOURCE_EXHAUSTED;
@@ -104,8 +108,8 @@ static int make_input(struct rota_request *request, unsigned index, const struct
 	return ROTA_OK;
 }
 
-int rota_request_input(struct rota_request *request, unsigned index, const struct rota_spec *spec,
-		       void **data, struct rota_error *err)
+static int make_room(struct rota_request *request, unsigned index, const struct rota_spec *spec,
+		     bool on_gpu, void **data, struct rota_error *err)
 {
 	const struct rota_port *port;
 	size_t size_bytes;
@@ -121,12 +125,26 @@ int rota_request_input(struct rota_request *request, unsigned index, const struc
 	else
 		rc = rota_spec_check(spec, &size_bytes, err);
 	if (!rc)
-		rc = make_input(request, index, spec, size_bytes, err);
+		rc = make_input(request, index, spec, size_bytes, on_gpu, err);
 	if (rc)
 		rota_error_prefix(err, "input '%s': ", port->name);
 	else
 		*data = request->inputs[index]->tensor.data;
 	return rc;
+}
+
+int rota_request_input(struct rota_request *request, unsigned index, const struct rota_spec *spec,
+		       void **data, struct rota_error *err)
+{
+	return make_room(request, index, spec, false, data, err);
+}
+
+int rota_request_gpu_input(struct rota_request *request, unsigned index,
+			   const struct rota_spec *spec, void **data, struct rota_error *err)
+{
+	int rc = rota_client_check_gpu(request->model->client, err);
+
+	return rc ? rc : make_room(request, index, spec, true, data, err);
 }
 
 int rota_request_copy_input(struct rota_request *request, unsigned index,
@@ -139,7 +157,7 @@ int rota_request_copy_input(struct rota_request *request, unsigned index,
 		return rc;
 	rc = rota_tensor_check(tensor, err);
 	if (!rc)
-		rc = make_input(request, index, &tensor->spec, tensor->size_bytes, err);
+		rc = make_input(request, index, &tensor->spec, tensor->size_bytes, false, err);
 	if (rc)
 		rota_error_prefix(err, "input '%s': ", port->name);
 	else if (tensor->size_bytes)
@@ -215,8 +233,11 @@ static int send_step(const struct rota_request *request, int64_t deadline_ns,
 	envelope.kind = ROTA_MESSAGE_EDGE;
 	for (size_t i = 0; !rc && i < model->plan->feeds.count; i++) {
 		envelope.target = feeds[i].node;
-		rc = rota_link_send(model->links[feeds[i].partition], &envelope,
-				    request->inputs[feeds[i].input], err);
+		if (rota_unlikely(model->client->uses_gpu))
+			rc = rota_request_feed(request, &feeds[i], &envelope, err);
+		else
+			rc = rota_link_send(model->links[feeds[i].partition], &envelope,
+					    request->inputs[feeds[i].input], err);
 	}
 	return rc;
 }
@@ -234,6 +255,8 @@ int rota_request_submit(struct rota_request *request, struct rota_error *err)
 				       model->signature.inputs[i].name);
 	if (!rc && rota_unlikely(model->era == ROTA_NO_ERA))
 		rc = rota_model_check_ready(model, err);
+	if (!rc && rota_unlikely(model->client->uses_gpu))
+		rc = rota_request_download_inputs(request, err);
 	if (rc)
 		return rc;
 
@@ -248,6 +271,8 @@ int rota_request_submit(struct rota_request *request, struct rota_error *err)
 	if (rota_unlikely(send_step(request, deadline_ns, &failure)))
 		rota_endpoint_fail(endpoint, &failure);
 	/* All this while the messages are on their way. */
+	if (rota_unlikely(model->client->uses_gpu))
+		rota_request_drop_downloads(request);
 	rota_request_clear_results(request);
 	request->state = ROTA_REQUEST_RUNNING;
 	request->workers_left = (uint32_t)model->plan->partitions.count;

@@ -305,12 +305,19 @@ int rota_request_next(struct rota_request *request, int64_t timeout_ns, struct r
 	return ROTA_OK;
 }
 
-static struct rota_value **output_place(const struct rota_request *request, unsigned index)
+struct rota_value **rota_request_output_place(const struct rota_request *request, unsigned index)
 {
 	bool has_it = request->state == ROTA_REQUEST_FINISHED && !request->error.code &&
 		      index < request->model->signature.output_count && request->outputs[index];
 
 	return has_it ? &request->outputs[index] : NULL;
+}
+
+static struct rota_value **output_place(const struct rota_request *request, unsigned index)
+{
+	return rota_is_kept_on_gpu(request->model->kept_on_gpu, index)
+		       ? NULL
+		       : rota_request_output_place(request, index);
 }
 
 const struct rota_tensor *rota_request_output(const struct rota_request *request, unsigned index)

@@ -149,5 +149,7 @@ struct rota_device_ops {
 
 extern const struct rota_device_ops rota_cpu_ops;
 extern const struct rota_device_ops rota_cuda_ops;
+/* For a client: memory, copies and windows only, on any thread, and each done when it returns. */
+extern const struct rota_device_ops rota_cuda_guest_ops;
 
 #endif

@@ -146,10 +146,20 @@ static struct rota_link *borrower_of(const struct rota_step *step,
 				     const struct rota_plan_node *node)
 {
 	const struct rota_program *program = step->program;
+	const uint32_t next = program->edges[node->first_edge].node;
+	const struct rota_plan_node *send = &program->nodes[next];
 
-	if (node->op != ROTA_OP_TO_PEER)
+	if (node->op == ROTA_OP_TO_PEER)
+		return program->bindings[next].link;
+	if (node->edge_count > 1 || send->op != ROTA_OP_SEND ||
+	    send->send.partition != ROTA_PLAN_CLIENT)
 		return NULL;
-	return program->bindings[program->edges[node->first_edge].node].link;
+
+	/* Relaxed: the client wrote it before it began the step. */
+	const uint64_t kept = atomic_load_explicit(
+		&step->client->seat->kept_on_gpu[program->number], memory_order_relaxed);
+
+	return rota_is_kept_on_gpu(kept, send->send.target) ? step->client : NULL;
 }
 
 /* @input, or a block for a copy of it, where the peer on @link can read it. Else NULL. */
@@ -159,8 +169,6 @@ static struct rota_value *within_reach(struct rota_endpoint *endpoint, struct ro
 	struct rota_store *store = &endpoint->store;
 	struct rota_value *value = input;
 
-	if (input->tensor.size_bytes <= ROTA_INLINE_BYTES)
-		return NULL;
 	if (rota_value_is_in(input, store->window_heap))
 		input->references++;
 	else

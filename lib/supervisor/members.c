@@ -101,6 +101,8 @@ static void prepare_seat(struct rota_member *member)
 	supervisor->seated[member->seat] = member;
 	for (size_t i = 0; i < ROTA_COUNT(seat->cancelled); i++)
 		atomic_store_explicit(&seat->cancelled[i], 0, memory_order_relaxed);
+	for (size_t i = 0; i < ROTA_COUNT(seat->kept_on_gpu); i++)
+		atomic_store_explicit(&seat->kept_on_gpu[i], 0, memory_order_relaxed);
 	memset(&seat->usage, 0, sizeof(seat->usage));
 	rota_doorbell_disarm(&seat->bell);
 	atomic_store(&seat->left_ns, 0);

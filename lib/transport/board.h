@@ -51,6 +51,7 @@ struct rota_seat {
 	_Atomic int64_t left_ns;       /* when a rank left; 0 until then */
 	alignas(ROTA_SHM_APART) struct rota_usage usage;
 	alignas(ROTA_SHM_APART) _Atomic uint64_t cancelled[ROTA_MAX_REQUESTS / 64];
+	_Atomic uint64_t kept_on_gpu[ROTA_MAX_GRAPHS]; /* a bit for each output */
 };
 
 struct rota_board {
@@ -102,6 +103,11 @@ struct rota_seat_text rota_seat_text(const struct rota_board *board, unsigned se
 static inline void rota_seat_draw_attention(struct rota_seat *seat)
 {
 	atomic_fetch_add(&seat->attention, 1);
+}
+
+static inline bool rota_is_kept_on_gpu(uint64_t outputs, unsigned index)
+{
+	return index < ROTA_MAX_GPU_OUTPUTS && outputs >> index & 1;
 }
 
 static inline bool rota_seat_cancelled(const struct rota_seat *seat, unsigned request)

@@ -93,13 +93,18 @@ struct rota_value *rota_device_memory_make(struct rota_endpoint *endpoint, bool 
 {
 	struct rota_store *store = &endpoint->store;
 	struct rota_value *value =
-		to_lend && size_bytes > ROTA_INLINE_BYTES
-			? rota_value_in_block(store, store->window_heap, spec, size_bytes, NULL)
+		to_lend ? rota_value_in_block(store, store->window_heap, spec, size_bytes, NULL)
 			: NULL;
 
 	return value ? value
 		     : rota_value_in_block(store, &endpoint->device_memory.heap, spec, size_bytes,
 					   err);
+}
+
+bool rota_device_memory_holds(const struct rota_endpoint *endpoint, const struct rota_value *value)
+{
+	return rota_value_is_in(value, &endpoint->device_memory.heap) ||
+	       rota_value_is_in(value, &endpoint->device_memory.window_heap);
 }
 
 static bool offer(struct rota_endpoint *endpoint, const struct rota_link *link, unsigned number)

@@ -36,6 +36,9 @@ struct rota_value *rota_device_memory_make(struct rota_endpoint *endpoint, bool 
 					   const struct rota_spec *spec, size_t size_bytes,
 					   struct rota_error *err);
 
+/* Whether @value is in either pool. */
+bool rota_device_memory_holds(const struct rota_endpoint *endpoint, const struct rota_value *value);
+
 /* Whether @value is in a window that the peer has mapped. If it has yet to, it is asked. */
 bool rota_device_memory_reaches(struct rota_endpoint *endpoint, struct rota_link *link,
 				const struct rota_value *value);

@@ -43,7 +43,13 @@ static void close_if_open(int fd)
 static void destroy(struct rota_store *store)
 {
 	struct rota_endpoint *endpoint = owner_of(store);
+	struct rota_device *device = endpoint->device_memory.device;
 
+	/* Only a client's is still open. A driver does not survive a fork. */
+	if (device && !rota_endpoint_is_inherited(endpoint)) {
+		rota_device_memory_close(endpoint);
+		device->ops->close(device);
+	}
 	/* Closing would not be enough while a forked child has the socket too. */
 	if (endpoint->owns_socket && !rota_endpoint_is_inherited(endpoint))
 		shutdown(endpoint->socket.fd, SHUT_RDWR);

@@ -232,6 +232,12 @@ int rota_link_lend(struct rota_link *link, const struct rota_envelope *envelope,
 	return lend(link, envelope, value, 0, err);
 }
 
+int rota_link_lend_on_device(struct rota_link *link, const struct rota_envelope *envelope,
+			     struct rota_value *value, struct rota_error *err)
+{
+	return post_loan(link, envelope, value, ROTA_CARRIAGE_LENT_ON_DEVICE, 0, err);
+}
+
 int rota_link_send_back(struct rota_link *link, const struct rota_envelope *envelope,
 			struct rota_value *value, struct rota_error *err)
 {
@@ -272,7 +278,7 @@ int rota_link_give_block(struct rota_link *link, const struct rota_envelope *env
 	if (can_send_back(link, value) || rota_value_is_in(value, &link->store->arena.heap))
 		return part_with(link, envelope, value, err);
 	if (rota_value_is_in(value, link->store->window_heap))
-		return post_loan(link, envelope, value, ROTA_CARRIAGE_LENT_ON_DEVICE, 0, err);
+		return rota_link_lend_on_device(link, envelope, value, err);
 	return rota_link_send_copy(link, envelope, &value->tensor, err);
 }
 

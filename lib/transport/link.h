@@ -107,6 +107,10 @@ struct rota_value *rota_link_make(struct rota_link *link, const struct rota_spec
 int rota_link_lend(struct rota_link *link, const struct rota_envelope *envelope,
 		   struct rota_value *value, struct rota_error *err);
 
+/* Likewise from a window that the peer has mapped. The device must have finished writing it. */
+int rota_link_lend_on_device(struct rota_link *link, const struct rota_envelope *envelope,
+			     struct rota_value *value, struct rota_error *err);
+
 /* Sends the peer a value that it lent, and ends the loan. The caller may then only drop it. */
 int rota_link_send_back(struct rota_link *link, const struct rota_envelope *envelope,
 			struct rota_value *value, struct rota_error *err);
@@ -208,7 +212,7 @@ static ROTA_ALWAYS_INLINE int rota_link_send(struct rota_link *link,
 
 /*
  * Likewise, where the caller drops its reference next, so that the peer may keep the block. A value
- * in a window that the peer has mapped is lent too; the device must have finished writing it.
+ * in a window is lent on the device.
  */
 static ROTA_ALWAYS_INLINE int rota_link_give(struct rota_link *link,
 					     const struct rota_envelope *envelope,

@@ -12,13 +12,15 @@ tests_cuda_librig_la_SOURCES = \
 	tests/cuda/rig.c tests/cuda/rig.h
 
 cuda_tests = tests/cuda/test_device tests/cuda/test_hardware tests/cuda/test_job
-cuda_tests += tests/cuda/test_windows
+cuda_tests += tests/cuda/test_client tests/cuda/test_windows
 check_PROGRAMS += $(cuda_tests)
 TESTS += $(cuda_tests)
 tests_cuda_test_device_LDADD = tests/cuda/librig.la $(LDADD)
 EXTRA_tests_cuda_test_device_DEPENDENCIES = $(cuda_doubles)
 tests_cuda_test_job_LDADD = tests/cuda/librig.la $(LDADD)
 EXTRA_tests_cuda_test_job_DEPENDENCIES = $(cuda_doubles)
+tests_cuda_test_client_LDADD = tests/cuda/librig.la $(LDADD)
+EXTRA_tests_cuda_test_client_DEPENDENCIES = $(cuda_doubles)
 tests_cuda_test_windows_LDADD = tests/cuda/librig.la $(LDADD)
 EXTRA_tests_cuda_test_windows_DEPENDENCIES = $(cuda_doubles)
 tests_cuda_test_hardware_LDADD = tests/cuda/librig.la $(LDADD)

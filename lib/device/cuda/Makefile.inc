@@ -12,6 +12,7 @@ libcore_la_SOURCES += \
 	lib/device/cuda/driver.c lib/device/cuda/driver.h \
 	lib/device/cuda/gpu.h \
 	lib/device/cuda/graphs.c lib/device/cuda/graphs.h \
+	lib/device/cuda/guest.c \
 	lib/device/cuda/kernels.h \
 	lib/device/cuda/launch.c lib/device/cuda/launch.h \
 	lib/device/cuda/library.c lib/device/cuda/library.h \

@@ -69,7 +69,7 @@ static int open_stream(struct rota_cuda_gpu *gpu, unsigned index, struct rota_er
 	if (!rc)
 		rc = rota_cuda_call(err, cuDevicePrimaryCtxRetain, &gpu->context, gpu->handle);
 	if (!rc)
-		rc = rota_cuda_call(err, cuCtxSetCurrent, gpu->context);
+		rc = rota_cuda_call(err, cuCtxPushCurrent, gpu->context);
 	if (!rc)
 		rc = rota_cuda_call(err, cuStreamCreate, &gpu->stream, CU_STREAM_NON_BLOCKING);
 	return rc;
@@ -106,44 +106,56 @@ static void cuda_close(struct rota_device *device)
 	if (gpu->mark_word)
 		rota_cuda.cuMemFreeHost((void *)gpu->mark_word);
 	if (gpu->context) {
-		rota_cuda.cuCtxSetCurrent(NULL);
+		rota_cuda.cuCtxPopCurrent(&(CUcontext){ NULL });
 		rota_cuda.cuDevicePrimaryCtxRelease(gpu->handle);
 	}
 	free(gpu);
 }
 
-static int cuda_open(const struct rota_device_config *config, struct rota_device **out,
-		     struct rota_error *err)
+int rota_cuda_open_queue(unsigned index, struct rota_device **out, struct rota_error *err)
 {
 	struct rota_cuda_gpu *gpu;
 	unsigned count;
-	int rc = rota_cuda_cliques_set_defaults(err);
+	int rc = rota_cuda_start(&count, err);
 
-	if (!rc)
-		rc = rota_cuda_start(&count, err);
 	if (rc)
 		return rc;
-	if (config->index >= count)
+	if (index >= count)
 		return rota_fail(err, ROTA_FAILED_PRECONDITION,
-				 "there is no GPU:%u: the NVIDIA driver finds %u", config->index,
-				 count);
+				 "there is no GPU:%u: the NVIDIA driver finds %u", index, count);
 	gpu = calloc(1, sizeof(*gpu));
 	if (!gpu)
 		return rota_fail_memory(err);
 	gpu->device.ops = &rota_cuda_ops;
-	rc = open_stream(gpu, config->index, err);
+	rc = open_stream(gpu, index, err);
 	if (!rc)
 		rc = open_marks(gpu, err);
 	if (!rc)
 		rc = rota_cuda_staging_init(&gpu->staging, err);
-	if (!rc)
-		rc = rota_cuda_kernels_open(gpu, err);
 	if (rc) {
 		cuda_close(&gpu->device);
 		return rc;
 	}
 	*out = &gpu->device;
 	return ROTA_OK;
+}
+
+static int cuda_open(const struct rota_device_config *config, struct rota_device **out,
+		     struct rota_error *err)
+{
+	struct rota_device *device;
+	int rc = rota_cuda_cliques_set_defaults(err);
+
+	if (!rc)
+		rc = rota_cuda_open_queue(config->index, &device, err);
+	if (rc)
+		return rc;
+	rc = rota_cuda_kernels_open(rota_cuda_gpu_of(device), err);
+	if (rc)
+		cuda_close(device);
+	else
+		*out = device;
+	return rc;
 }
 
 /* In stream order, so that freeing neither waits for queued work nor pulls memory from under it. */

@@ -50,6 +50,8 @@
 
 /* For device memory that passes between processes. */
 #define ROTA_CUDA_SHARING(X)              \
+	X(cuCtxPopCurrent)                \
+	X(cuCtxPushCurrent)               \
 	X(cuMemAddressFree)               \
 	X(cuMemAddressReserve)            \
 	X(cuMemCreate)                    \

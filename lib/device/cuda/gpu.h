@@ -40,6 +40,9 @@ struct rota_cuda_gpu {
 	struct rota_error lost; /* why the device is lost; its code is ROTA_OK until then */
 };
 
+/* Opens all but the kernels, and pushes its context, which closing pops. */
+int rota_cuda_open_queue(unsigned index, struct rota_device **out, struct rota_error *err);
+
 /* Unlike cuStreamSynchronize, this lets its user abort a collective that cannot end. */
 int rota_cuda_wait_until_idle(struct rota_cuda_gpu *gpu, struct rota_error *err);
 

@@ -27,3 +27,4 @@ static int refuse_open(const struct rota_device_config *config, struct rota_devi
 }
 
 const struct rota_device_ops rota_cuda_ops = { .name = "cuda", .open = refuse_open };
+const struct rota_device_ops rota_cuda_guest_ops = { .name = "cuda", .open = refuse_open };

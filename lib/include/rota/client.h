@@ -27,6 +27,7 @@ enum {
 	/* Of one request's streams, while it is waited for or polled and not read. */
 	ROTA_MAX_UNREAD_EMISSIONS = 1 << 16,
 	ROTA_MAX_UNREAD_EMISSION_GIB = 1,
+	ROTA_MAX_GPU_OUTPUTS = 64, /* only a graph's first so many can be kept on a GPU */
 };
 
 struct rota_port {
@@ -170,8 +171,8 @@ ROTA_API int rota_client_wait_any(struct rota_client *client, int64_t timeout_ns
 ROTA_API void rota_request_cancel(struct rota_request *request);
 
 /**
- * Output @index of a request that succeeded, else NULL. Read-only, and valid until the request
- * is submitted again or freed.
+ * Output @index of a request that succeeded, else NULL, as it is if it is kept on a GPU. Read-only,
+ * and valid until the request is submitted again or freed.
  */
 ROTA_API const struct rota_tensor *rota_request_output(const struct rota_request *request,
 						       unsigned index);
@@ -182,6 +183,37 @@ ROTA_API const struct rota_tensor *rota_request_take_output(struct rota_request 
 
 /** Free the request, cancelling it if it is still running. Never blocks. NULL is ignored. */
 ROTA_API void rota_request_free(struct rota_request *request);
+
+/**
+ * Give the client device memory on the GPU that this process knows as @index, in its primary
+ * context. Only this call loads the NVIDIA driver, and no call changes a thread's current context.
+ * A client has one GPU. Returns ROTA_FAILED_PRECONDITION if there is no driver or no such GPU.
+ */
+ROTA_API int rota_client_use_gpu(struct rota_client *client, unsigned index,
+				 struct rota_error *err);
+
+/**
+ * Like rota_request_input(), but *@data is device memory. Your kernels must have finished writing
+ * it before you submit. For a worker that cannot read it there, the submit copies it to the host.
+ */
+ROTA_API int rota_request_gpu_input(struct rota_request *request, unsigned index,
+				    const struct rota_spec *spec, void **data,
+				    struct rota_error *err);
+
+/**
+ * From now on, leave output @index of this client's requests in device memory. Only
+ * rota_request_take_gpu_output() then gives it.
+ */
+ROTA_API int rota_model_keep_on_gpu(struct rota_model *model, unsigned index,
+				    struct rota_error *err);
+
+/**
+ * Like rota_request_take_output(), but the tensor's data is device memory that the client's GPU can
+ * read, on any stream. Your kernels must have finished reading it before you release it. An output
+ * that had to come through the host is copied to the GPU first.
+ */
+ROTA_API int rota_request_take_gpu_output(struct rota_request *request, unsigned index,
+					  const struct rota_tensor **out, struct rota_error *err);
 
 #ifdef __cplusplus
 }

@@ -12,6 +12,8 @@ struct CUctx_st {
 
 static struct CUctx_st contexts[DOUBLE_MAX_GPUS];
 static _Thread_local CUcontext current;
+static _Thread_local CUcontext pushed_aside[4];
+static _Thread_local size_t depth;
 static pid_t initialised_by;
 static int gpu_count;
 static atomic_int object_count;
@@ -184,6 +186,20 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
 	double_insist(--contexts[dev].retain_count || !object_count,
 		      "a stream, module, handle or pinned buffer has leaked");
 	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent(CUcontext ctx)
+{
+	double_insist(depth < ROTA_COUNT(pushed_aside), "contexts are pushed and not popped");
+	pushed_aside[depth++] = current;
+	return cuCtxSetCurrent(ctx);
+}
+
+CUresult cuCtxPopCurrent(CUcontext *pctx)
+{
+	double_insist(depth, "a context was popped that this thread has not pushed");
+	*pctx = current;
+	return cuCtxSetCurrent(pushed_aside[--depth]);
 }
 
 CUresult cuCtxSetCurrent(CUcontext ctx)
