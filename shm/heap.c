@@ -6,11 +6,6 @@
 #define ALWAYS_KEPT_BYTES ((size_t)64 << 20)
 #define IDLE_PEAKS 3 /* a step may pass through several sizes, one after another */
 
-static size_t class_bytes(unsigned size_class)
-{
-	return (size_t)(4 + size_class % 4) << (ROTA_HEAP_SMALLEST_LOG2 - 2 + size_class / 4);
-}
-
 static void drain_idle(struct rota_heap *heap)
 {
 	for (unsigned i = 0; i < ROTA_HEAP_CLASSES; i++) {
@@ -36,7 +31,7 @@ static bool add_record(struct rota_heap *heap, unsigned size_class)
 	if (!block)
 		return false;
 	*block = (struct rota_block){
-		.size_bytes = class_bytes(size_class),
+		.size_bytes = rota_heap_class_bytes(size_class),
 		.heap = heap,
 		.size_class = (uint8_t)size_class,
 		.older = heap->newest,

@@ -57,6 +57,11 @@ static inline unsigned rota_heap_class(size_t size_bytes)
 	return (log2 - ROTA_HEAP_SMALLEST_LOG2) * 4 + (((size_bytes - 1) >> (log2 - 2)) & 3) + 1;
 }
 
+static inline size_t rota_heap_class_bytes(unsigned size_class)
+{
+	return (size_t)(4 + size_class % 4) << (ROTA_HEAP_SMALLEST_LOG2 - 2 + size_class / 4);
+}
+
 /* An idle block, or NULL. @size_bytes is at most that of the largest class. */
 static inline struct rota_block *rota_heap_reuse(struct rota_heap *heap, size_t size_bytes)
 {

@@ -57,6 +57,7 @@ enum rota_copy {
 	ROTA_COPY_TO_DEVICE,
 	ROTA_COPY_TO_HOST,
 	ROTA_COPY_TO_PINNED, /* host memory that pin has accepted */
+	ROTA_COPY_FROM_PINNED,
 	ROTA_COPY_ON_DEVICE, /* from its own memory, or a window that it has mapped */
 };
 
@@ -101,8 +102,9 @@ struct rota_device_ops {
 
 	/* The rest is NULL where host_memory is true: shared memory does those jobs. */
 
-	/* Lets the device reach whole pages of host memory until it closes, if it will. */
+	/* Lets the device reach whole pages of host memory until unpin or close, if it will. */
 	bool (*pin)(struct rota_device *device, void *memory, size_t size_bytes);
+	void (*unpin)(struct rota_device *device, void *memory); /* may wait for the queue */
 	int (*copy)(struct rota_device *device, enum rota_copy direction, void *to,
 		    const void *from, size_t size_bytes, struct rota_error *err);
 	/* These three may wait for the queue. The first two say whether the driver agreed. */

@@ -5,11 +5,6 @@
 #include "executor/device_queue.h"
 #include "executor/spread.h"
 
-enum {
-	/* From here on a block has whole pages to itself, and a copy costs more than a call. */
-	LEAST_PINNED_BYTES = 64 << 10
-};
-
 /* Not from the pool, whose size classes would waste up to a fifth of the memory for weights. */
 static int upload(struct rota_device_queue *queue, const struct rota_tensor *tensor, void **out,
 		  struct rota_error *err)
@@ -84,6 +79,14 @@ int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_program 
 	return rc;
 }
 
+static enum rota_copy way_in(struct rota_endpoint *endpoint, const struct rota_value *input)
+{
+	if (input->storage == ROTA_STORAGE_BORROWED_ON_DEVICE)
+		return ROTA_COPY_ON_DEVICE;
+	return rota_device_memory_pin(endpoint, input) ? ROTA_COPY_FROM_PINNED
+						       : ROTA_COPY_TO_DEVICE;
+}
+
 /* The input is held until the copy is done, and so is its loan if it is a peer's. */
 static int copy_to_device(struct rota_step *step, const struct rota_plan_node *node,
 			  struct rota_value **input, struct rota_value **out,
@@ -91,9 +94,7 @@ static int copy_to_device(struct rota_step *step, const struct rota_plan_node *n
 {
 	struct rota_device_queue *queue = step->executor->device_queue;
 	const struct rota_tensor *from = &(*input)->tensor;
-	const enum rota_copy direction = (*input)->storage == ROTA_STORAGE_BORROWED_ON_DEVICE
-						 ? ROTA_COPY_ON_DEVICE
-						 : ROTA_COPY_TO_DEVICE;
+	const enum rota_copy direction = way_in(step->executor->endpoint, *input);
 
 	*out = rota_output_for(step, node, NULL, 0, &from->spec, err);
 
@@ -109,7 +110,7 @@ static int copy_to_device(struct rota_step *step, const struct rota_plan_node *n
 
 /*
  * Pins the arena block of an output that the plan marks for DMA, so that the device writes where
- * the receiver reads. A peer's blocks cannot be: their owner may drain them.
+ * the receiver reads.
  */
 static bool try_to_pin(struct rota_step *step, const struct rota_plan_node *node,
 		       const struct rota_value *value)
@@ -117,7 +118,7 @@ static bool try_to_pin(struct rota_step *step, const struct rota_plan_node *node
 	struct rota_device *device = step->executor->device;
 
 	if (!(node->allocation & ROTA_ALLOCATION_DMA) ||
-	    value->tensor.size_bytes < LEAST_PINNED_BYTES ||
+	    value->tensor.size_bytes < ROTA_LEAST_PINNED_BYTES ||
 	    !rota_value_is_in(value, &step->program->store->arena.heap))
 		return false;
 	if (!value->block->pinned)

@@ -156,17 +156,41 @@ void rota_device_memory_accept(struct rota_endpoint *endpoint, const struct rota
 	atomic_fetch_or(link->windows.mapped_here, UINT32_C(1) << number);
 }
 
+/* A block keeps its place and its size class, so its address is enough to know it by. */
+bool rota_device_memory_pin(struct rota_endpoint *endpoint, const struct rota_value *value)
+{
+	struct rota_device *device = endpoint->device_memory.device;
+
+	if (value->storage != ROTA_STORAGE_BORROWED || !value->may_pin)
+		return false;
+
+	struct rota_link *link = value->lender;
+
+	for (size_t i = 0; i < link->pinned.count; i++)
+		if (link->pinned.items[i] == value->tensor.data)
+			return true;
+	if (!rota_array_reserve(&link->pinned, 1) ||
+	    !device->ops->pin(device, value->tensor.data,
+			      rota_heap_class_bytes(rota_heap_class(value->tensor.size_bytes))))
+		return false;
+	link->pinned.items[link->pinned.count++] = value->tensor.data;
+	return true;
+}
+
 void rota_device_memory_forget(struct rota_endpoint *endpoint, struct rota_link *link)
 {
 	struct rota_device *device = endpoint->device_memory.device;
 
+	if (!device)
+		return;
+	/* The calls may wait for the device, and what it finishes meanwhile must be seen to. */
+	rota_outbox_flush(&endpoint->outbox);
+	rota_seat_draw_attention(endpoint->seat);
+	while (link->pinned.count)
+		device->ops->unpin(device, link->pinned.items[--link->pinned.count]);
 	for (unsigned i = 0; i < ROTA_MAX_WINDOWS; i++) {
-		if (!link->windows.items[i].data)
-			continue;
-		rota_outbox_flush(&endpoint->outbox);
-		device->ops->unmap_window(device, &link->windows.items[i]);
+		if (link->windows.items[i].data)
+			device->ops->unmap_window(device, &link->windows.items[i]);
 		link->windows.items[i] = (struct rota_device_window){ 0 };
-		/* The device may have finished work meanwhile, so this is no time to sleep. */
-		rota_seat_draw_attention(endpoint->seat);
 	}
 }

@@ -47,7 +47,10 @@ bool rota_device_memory_reaches(struct rota_endpoint *endpoint, struct rota_link
 void rota_device_memory_accept(struct rota_endpoint *endpoint, const struct rota_packet *packet,
 			       const struct rota_fds *fds);
 
-/* Unmaps the windows of a peer from which nothing is borrowed any more. */
+/* Whether the device can read @value in the arena of the peer that lent it. Pins it if need be. */
+bool rota_device_memory_pin(struct rota_endpoint *endpoint, const struct rota_value *value);
+
+/* Unmaps the windows, and unpins the blocks, of a peer from which nothing is borrowed any more. */
 void rota_device_memory_forget(struct rota_endpoint *endpoint, struct rota_link *link);
 
 #endif

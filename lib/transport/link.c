@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define MOST_PROMISED_BYTES ((size_t)1 << 30)
+
 enum {
 	RETURN_SLOTS = 256,
 	MOST_KEPT_BYTES = 16 << 20, /* a larger block has left the caches by its next use */
@@ -62,6 +64,12 @@ static int map_page(const struct rota_identity *newer, const struct rota_identit
 	return rc ? rc : rota_segment_map(newer->memory_fd, offset, sizeof(struct page), true, out);
 }
 
+static bool is_gpu_worker(const struct rota_board *board, uint32_t seat)
+{
+	return !board->has_ranks && seat < board->device_count &&
+	       board->devices[seat].type == ROTA_DEVICE_GPU;
+}
+
 int rota_link_open(const struct rota_identity *self, const struct rota_identity *peer,
 		   struct rota_board *board, struct rota_store *store, struct rota_link **out,
 		   struct rota_error *err)
@@ -85,6 +93,7 @@ int rota_link_open(const struct rota_identity *self, const struct rota_identity 
 
 	link->store = store;
 	link->peer = *peer;
+	link->feeds_gpu = is_gpu_worker(board, peer->seat) && !is_gpu_worker(board, self->seat);
 	link->seat = &board->seats[peer->seat];
 	link->view = (struct rota_arena_view){ .fd = peer->memory_fd, .start = ROTA_ARENA_START };
 	link->windows.mapped_there = &to_peer->windows_mapped;
@@ -120,6 +129,7 @@ void rota_link_close(struct rota_link *link)
 	rota_loans_deinit(&link->loans);
 	rota_arena_unmap(&link->view);
 	rota_segment_unmap(link->page, sizeof(struct page));
+	free(link->pinned.items);
 	close(link->peer.memory_fd);
 	close(link->peer.bell_fd);
 	free(link);
@@ -186,6 +196,7 @@ struct rota_value *rota_link_make(struct rota_link *link, const struct rota_spec
 		return NULL;
 	value->storage = ROTA_STORAGE_BORROWED;
 	value->lender = link;
+	value->may_pin = false;
 	value->loan = link->kept.loan;
 	value->capacity_bytes = link->kept.capacity_bytes;
 	value->tensor.data = link->kept.data;
@@ -219,11 +230,25 @@ static ROTA_ALWAYS_INLINE int post_loan(struct rota_link *link,
 	return ROTA_OK;
 }
 
+/* A device would go on reading the pages that a drained block used to have. */
+static void promise_not_to_drain(struct rota_store *store, struct rota_block *block)
+{
+	if (block->pinned || block->size_bytes < ROTA_LEAST_PINNED_BYTES ||
+	    store->promised_bytes + block->size_bytes > MOST_PROMISED_BYTES)
+		return;
+	block->pinned = true;
+	store->promised_bytes += block->size_bytes;
+}
+
 static int lend(struct rota_link *link, const struct rota_envelope *envelope,
 		struct rota_value *value, uint32_t capacity_bytes, struct rota_error *err)
 {
 	link->outbox->lent_bytes = value->block->size_bytes;
-	return post_loan(link, envelope, value, ROTA_CARRIAGE_LENT, capacity_bytes, err);
+	if (link->feeds_gpu)
+		promise_not_to_drain(link->store, value->block);
+	return post_loan(link, envelope, value,
+			 value->block->pinned ? ROTA_CARRIAGE_LENT_FOR_DMA : ROTA_CARRIAGE_LENT,
+			 capacity_bytes, err);
 }
 
 int rota_link_lend(struct rota_link *link, const struct rota_envelope *envelope,
@@ -395,7 +420,8 @@ struct rota_value *rota_link_take_reference(struct rota_link *link, struct rota_
 	int rc = link->in.failure ? link->in.failure : -EPROTO;
 
 	memcpy(&reference, &message->body[value->tensor.spec.rank], sizeof(reference));
-	if (carriage == ROTA_CARRIAGE_LENT)
+	value->may_pin = carriage == ROTA_CARRIAGE_LENT_FOR_DMA;
+	if (carriage == ROTA_CARRIAGE_LENT || value->may_pin)
 		rc = borrow(link, value, &reference);
 	else if (carriage == ROTA_CARRIAGE_RETURNED)
 		rc = take_back(link, &value, &reference);

@@ -17,6 +17,7 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "base/cache.h"
 #include "base/error.h"
 #include "device/device.h"
@@ -52,6 +53,7 @@ struct rota_link {
 	struct rota_seat *seat;
 	struct rota_identity peer;
 	bool unrung;
+	bool feeds_gpu;	 /* the peer is a GPU worker, and this member is not */
 	bool shut;	 /* nothing more is read from it or returned to it */
 	void *context;	 /* its user's */
 	size_t borrowed; /* values that point into the peer's memory */
@@ -73,6 +75,7 @@ struct rota_link {
 		struct rota_device_window
 			items[ROTA_MAX_WINDOWS]; /* the peer's, as they are mapped here */
 	} windows;
+	ROTA_ARRAY(void *) pinned; /* the peer's blocks that this member's device reads */
 };
 
 /* Takes over the peer's descriptors, unless it fails. */

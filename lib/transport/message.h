@@ -75,7 +75,8 @@ struct rota_envelope {
 
 enum rota_carriage {
 	/* Up to ROTA_INLINE_BYTES: that many bytes follow the dimensions. */
-	ROTA_CARRIAGE_LENT = 0xfffd,  /* a rota_reference into the sender's arena follows */
+	ROTA_CARRIAGE_LENT = 0xfffc,  /* a rota_reference into the sender's arena follows */
+	ROTA_CARRIAGE_LENT_FOR_DMA,   /* likewise, and the block will never be drained */
 	ROTA_CARRIAGE_LENT_ON_DEVICE, /* or into one of its windows */
 	ROTA_CARRIAGE_RETURNED,	      /* one follows that ends the receiver's loan */
 };

@@ -13,6 +13,11 @@
 #include "shm/segment.h"
 #include "transport/message.h"
 
+enum {
+	/* From here on a block has whole pages to itself, and a copy costs more than a call. */
+	ROTA_LEAST_PINNED_BYTES = 64 << 10
+};
+
 enum rota_storage {
 	ROTA_STORAGE_INLINE,
 	ROTA_STORAGE_BLOCK,
@@ -35,6 +40,7 @@ struct rota_value {
 	uint32_t capacity_bytes;       /* of a borrowed block that it may fill and send back */
 	uint32_t sender;	       /* its holder's: a seat */
 	struct rota_envelope envelope; /* that it came in */
+	bool may_pin; /* it is borrowed, and its owner will never drain the block */
 	alignas(64) unsigned char bytes[ROTA_INLINE_BYTES];
 };
 
@@ -59,6 +65,7 @@ struct rota_store {
 	struct rota_arena arena;
 	struct rota_heap private_heap;
 	struct rota_heap *window_heap; /* NULL in a member with no device memory */
+	size_t promised_bytes;	       /* of the arena's blocks that GPU workers may pin */
 };
 
 void rota_store_init(struct rota_store *store, int memory_fd, uint64_t arena_start,

@@ -93,7 +93,7 @@ static void run_chain(unsigned length, int64_t count)
 	finish_job(&job);
 }
 
-START_TEST(test_large_results_land_in_pinned_shared_memory_if_the_driver_allows)
+START_TEST(test_large_tensors_are_copied_in_pinned_shared_memory_if_the_driver_allows)
 {
 	setenv(_i ? "ROTA_DOUBLE_REFUSES_TO_PIN" : "ROTA_DOUBLE_MOST_STAGED_BYTES", "65535", true);
 
@@ -104,6 +104,45 @@ START_TEST(test_large_results_land_in_pinned_shared_memory_if_the_driver_allows)
 		struct rota_tensor x = ramp(16383 + i % 3 * 200000, i);
 
 		assert_gives(job.model, &x, x);
+		free(x.data);
+	}
+	free(text);
+	finish_job(&job);
+}
+END_TEST
+
+/* The worker has pinned it, so it must keep its pages even when memory is short. */
+START_TEST(test_block_that_fed_a_gpu_is_never_drained)
+{
+	char *text = chain_of(2);
+	struct test_job job = _i ? start_on_gpus(text) : start_job(text);
+	struct rota_heap *arena = &job.client->endpoint->store.arena.heap;
+	struct rota_tensor x = ramp(INTS_IN_A_MIB, 0);
+
+	assert_gives(job.model, &x, x);
+	audit_buffers(&job);
+	ck_assert_int_eq(arena->idle[rota_heap_class(x.size_bytes)]->pinned, _i);
+	free(x.data);
+	free(text);
+	finish_job(&job);
+}
+END_TEST
+
+/* Their arenas come to the same addresses in the worker, which cannot be registered twice. */
+START_TEST(test_blocks_of_clients_that_have_left_are_unpinned)
+{
+	setenv("ROTA_DOUBLE_MOST_STAGED_BYTES", "65535", true);
+
+	char *text = chain_of(2);
+	struct test_job job = start_on_gpus(text);
+
+	for (int32_t i = 0; i < 6; i++) {
+		struct test_job guest = attach_to(&job);
+		struct rota_tensor x = ramp(INTS_IN_A_MIB, i);
+
+		assert_gives(guest.model, &x, x);
+		rota_client_close(guest.client);
+		audit_buffers(&job);
 		free(x.data);
 	}
 	free(text);
@@ -204,7 +243,10 @@ Suite *test_suite(void)
 	tcase_add_test(tests, test_missing_gpu_points_to_cpu);
 	tcase_add_loop_test(tests, test_fault_in_a_kernel_fails_the_request, 0, 2);
 	tcase_add_loop_test(
-		tests, test_large_results_land_in_pinned_shared_memory_if_the_driver_allows, 0, 2);
+		tests, test_large_tensors_are_copied_in_pinned_shared_memory_if_the_driver_allows,
+		0, 2);
+	tcase_add_loop_test(tests, test_block_that_fed_a_gpu_is_never_drained, 0, 2);
+	tcase_add_test(tests, test_blocks_of_clients_that_have_left_are_unpinned);
 	tcase_add_test(tests, test_kernels_work_in_place);
 	tcase_add_test(tests, test_worker_keeps_near_the_device);
 	tcase_add_test(tests, test_constants_are_uploaded_once_before_the_start);

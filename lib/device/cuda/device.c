@@ -101,7 +101,7 @@ static void cuda_close(struct rota_device *device)
 	}
 	rota_cuda_staging_destroy(&gpu->staging);
 	for (size_t i = 0; i < gpu->pinned.count; i++)
-		rota_cuda.cuMemHostUnregister(gpu->pinned.items[i]);
+		rota_cuda.cuMemHostUnregister(gpu->pinned.items[i].memory);
 	free(gpu->pinned.items);
 	if (gpu->mark_word)
 		rota_cuda.cuMemFreeHost((void *)gpu->mark_word);
@@ -189,9 +189,23 @@ static bool cuda_pin(struct rota_device *device, void *memory, size_t size_bytes
 	gpu->refuses_to_pin = rota_cuda.cuMemHostRegister(memory, size_bytes, 0) != CUDA_SUCCESS;
 	if (gpu->refuses_to_pin)
 		return false;
-	gpu->pinned.items[gpu->pinned.count++] = memory;
+	gpu->pinned.items[gpu->pinned.count++] = (struct rota_cuda_pin){ memory, size_bytes };
 	gpu->pinned_bytes += size_bytes;
 	return true;
+}
+
+/* Unregistering may wait for the stream, inside the driver. */
+static void cuda_unpin(struct rota_device *device, void *memory)
+{
+	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
+	struct rota_cuda_pin *pin = gpu->pinned.items;
+
+	while (pin->memory != memory)
+		pin++;
+	(void)rota_cuda_wait_until_idle(gpu, NULL);
+	rota_cuda.cuMemHostUnregister(memory);
+	gpu->pinned_bytes -= pin->size_bytes;
+	*pin = gpu->pinned.items[--gpu->pinned.count];
 }
 
 /* Blocks only when the staging ring is full. */
@@ -212,6 +226,9 @@ static int cuda_copy(struct rota_device *device, enum rota_copy direction, void 
 		return rc;
 	if (direction == ROTA_COPY_TO_PINNED)
 		return rota_cuda_call(err, cuMemcpyDtoHAsync, to, rota_cuda_address(from),
+				      size_bytes, gpu->stream);
+	if (direction == ROTA_COPY_FROM_PINNED)
+		return rota_cuda_call(err, cuMemcpyHtoDAsync, rota_cuda_address(to), from,
 				      size_bytes, gpu->stream);
 	if (direction == ROTA_COPY_ON_DEVICE)
 		return rota_cuda_call(err, cuMemcpyDtoDAsync, rota_cuda_address(to),
@@ -285,6 +302,7 @@ const struct rota_device_ops rota_cuda_ops = {
 	.free = cuda_free,
 	.prepare = rota_cuda_prepare,
 	.pin = cuda_pin,
+	.unpin = cuda_unpin,
 	.copy = cuda_copy,
 	.make_window = rota_cuda_make_window,
 	.map_window = rota_cuda_map_window,

@@ -12,6 +12,11 @@
 #include "device/cuda/staging.h"
 #include "device/device.h"
 
+struct rota_cuda_pin {
+	void *memory;
+	size_t size_bytes;
+};
+
 struct rota_cuda_gpu {
 	struct rota_device device;
 	CUdevice handle;
@@ -24,7 +29,7 @@ struct rota_cuda_gpu {
 	uint64_t last_mark;	  /* queued */
 	int64_t next_check_ns;	  /* when poll next asks whether the GPU is alive */
 	struct rota_cuda_staging staging;
-	ROTA_ARRAY(void *) pinned;
+	ROTA_ARRAY(struct rota_cuda_pin) pinned;
 	size_t pinned_bytes;
 	bool refuses_to_pin;
 	size_t window_bytes; /* of those that it has made */

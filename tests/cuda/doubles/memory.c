@@ -232,15 +232,23 @@ TRANSFER_WORK(copy_to_host, memcpy(transfer->host, device, transfer->size_bytes)
 TRANSFER_WORK(fill, memset(device, (int)transfer->value, transfer->size_bytes))
 TRANSFER_WORK(write_word, atomic_store((_Atomic uint64_t *)device, transfer->value))
 
+static void check_host_side(const void *host, size_t size_bytes)
+{
+	const struct region *region = find_region((uintptr_t)host, size_bytes, true);
+
+	double_insist(region, "a copy with memory that is not pinned may block");
+	double_insist(size_bytes <= (size_t)double_setting("ROTA_DOUBLE_MOST_HOST_BYTES", INT_MAX),
+		      "a large tensor went through the host");
+	double_insist(region->registered ||
+			      size_bytes <= (size_t)double_setting("ROTA_DOUBLE_MOST_STAGED_BYTES",
+								   INT_MAX),
+		      "a large tensor went through the staging ring");
+}
+
 static CUresult enqueue_transfer(CUstream stream, double_work_fn *work, struct transfer transfer)
 {
-	double_insist(!transfer.host ||
-			      find_region((uintptr_t)transfer.host, transfer.size_bytes, true),
-		      "a copy with memory that is not pinned may block");
-	double_insist(!transfer.host || transfer.size_bytes <=
-						(size_t)double_setting(
-							"ROTA_DOUBLE_MOST_HOST_BYTES", INT_MAX),
-		      "a large tensor went through the host");
+	if (transfer.host)
+		check_host_side(transfer.host, transfer.size_bytes);
 	return double_enqueue(stream, work, &transfer, sizeof(transfer));
 }
 
@@ -253,12 +261,6 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t By
 
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
 {
-	const struct region *region = find_region((uintptr_t)dstHost, ByteCount, true);
-
-	double_insist(!region || region->registered ||
-			      ByteCount <= (size_t)double_setting("ROTA_DOUBLE_MOST_STAGED_BYTES",
-								  INT_MAX),
-		      "a large result went through the staging ring");
 	return enqueue_transfer(hStream, copy_to_host,
 				(struct transfer){ dstHost, srcDevice, ByteCount, 0 });
 }
