@@ -62,6 +62,46 @@ START_TEST(test_tensors_of_any_size_pass_between_gpus)
 }
 END_TEST
 
+/* The client's own device stands in for the user's stream. */
+START_TEST(test_input_and_output_in_device_memory)
+{
+	struct test_job job = start_on_gpus("inputs: [{name: x, dtype: int32, shape: [5000]}]\n"
+					    "nodes:\n"
+					    "- {name: a, op: Neg, inputs: [x], device: GPU:0}\n"
+					    "- {name: b, op: Neg, inputs: [a]}\n"
+					    "outputs: {b: b}\n");
+	struct rota_request *request;
+	struct rota_error err;
+	void *input;
+
+	assert_ok(rota_client_use_gpu(job.client, 0, &err));
+	assert_ok(rota_model_keep_on_gpu(job.model, 0, &err));
+	assert_ok(rota_request_new(job.model, &request, &err));
+	assert_ok(rota_request_gpu_input(request, 0, NULL, &input, &err));
+
+	struct rota_device *gpu = job.client->endpoint->device_memory.device;
+
+	for (int32_t i = 0; i < 20; i++) {
+		struct rota_tensor x = ramp(5000, i), y = ramp(5000, -1);
+		const struct rota_tensor *output;
+
+		assert_ok(gpu->ops->copy(gpu, ROTA_COPY_TO_DEVICE, input, x.data, x.size_bytes,
+					 &err));
+		assert_ok(rota_request_submit(request, &err));
+		assert_ok(rota_request_wait(request, PATIENCE_NS, &err));
+		assert_ok(rota_request_take_gpu_output(request, 0, &output, &err));
+		assert_ok(gpu->ops->copy(gpu, ROTA_COPY_TO_HOST, y.data, output->data, y.size_bytes,
+					 &err));
+		assert_same_tensor(&y, x);
+		rota_tensor_release(output);
+		free(x.data);
+		free(y.data);
+	}
+	rota_request_free(request);
+	finish_job(&job);
+}
+END_TEST
+
 START_TEST(test_shapes_that_do_not_fit_fail_one_request)
 {
 	struct test_job job = start_on_gpus("inputs:\n"
@@ -324,6 +364,7 @@ TCase *job_tests(unsigned gpu_count)
 	TCase *tests = tcase_create("jobs");
 
 	tcase_add_test(tests, test_mixed_graph_of_any_size);
+	tcase_add_test(tests, test_input_and_output_in_device_memory);
 	if (gpu_count >= 2)
 		tcase_add_test(tests, test_tensors_of_any_size_pass_between_gpus);
 	tcase_add_test(tests, test_shapes_that_do_not_fit_fail_one_request);
