@@ -100,10 +100,11 @@ START_TEST(overlapping_cliques_serve_several_clients_of_which_one_dies)
 
 		struct test_job own = attach_to(&job);
 
-		do
+		for (;;) {
 			keep_busy(&own, i);
-		while (i == 0);
-		_exit(0);
+			if (i != 0)
+				_exit(0);
+		}
 	}
 	finish_child(children[1]);
 	kill_child(children[0]);
