@@ -64,13 +64,15 @@ int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_program 
 	program->device_heap = &queue->executor->endpoint->device_memory.heap;
 	for (uint32_t i = 0; !rc && i < program->partition->nodes.count; i++) {
 		const struct rota_plan_node *node = &program->nodes[i];
+		const bool on_host = node->allocation & ROTA_ALLOCATION_ON_HOST;
 
-		if (node->op >= ROTA_OP_FIRST_KERNEL || node->op == ROTA_OP_TO_DEVICE ||
-		    node->op == ROTA_OP_TO_HOST || node->op == ROTA_OP_TO_PEER)
+		if ((node->op >= ROTA_OP_FIRST_KERNEL && !on_host) ||
+		    node->op == ROTA_OP_TO_DEVICE || node->op == ROTA_OP_TO_HOST ||
+		    node->op == ROTA_OP_TO_PEER)
 			program->bindings[i].action = ROTA_ACTION_ON_DEVICE;
 		else if (rota_op_is_collective(node->op))
 			rc = bind_collective(queue, program, i, err);
-		else if (node->op == ROTA_OP_CONST && !(node->allocation & ROTA_ALLOCATION_ON_HOST))
+		else if (node->op == ROTA_OP_CONST && !on_host)
 			rc = bind_constant(queue, program, i, uploaded, err);
 		if (rc)
 			rota_program_locate(program, i, err);

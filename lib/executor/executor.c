@@ -362,8 +362,12 @@ int rota_executor_init(struct rota_executor *executor, struct rota_endpoint *end
 		.device = device,
 	};
 	rota_list_init(&executor->steps);
+	if (!device->ops->host_memory)
+		rc = rota_cpu_ops.open(&(struct rota_device_config){ .core_count = 1 },
+				       &executor->host, err);
 	for (unsigned i = 0; !rc && i < endpoint->plan_count; i++)
-		rc = rota_program_prepare(endpoint, device, i, &executor->programs[i], err);
+		rc = rota_program_prepare(endpoint, device, executor->host, i,
+					  &executor->programs[i], err);
 	return rc;
 }
 
@@ -379,4 +383,6 @@ void rota_executor_deinit(struct rota_executor *executor)
 		rota_program_free(executor->programs[i]);
 	}
 	free(executor->queue.heap.items);
+	if (executor->host)
+		rota_cpu_ops.close(executor->host);
 }

@@ -26,6 +26,7 @@ struct rota_executor {
 	bool was_heavy; /* the last slice ended with a kernel that may have taken long */
 	struct rota_device *device;
 	struct rota_device_queue *device_queue; /* NULL if the device has host memory */
+	struct rota_device *host; /* likewise: a CPU, for loop counters and predicates */
 	struct rota_value_queue
 		early; /* messages about clients or eras that it has yet to hear of */
 	struct rota_program *programs[ROTA_MAX_GRAPHS];

@@ -87,6 +87,8 @@ static int bind_kernel(const struct rota_program *program, struct rota_device *d
 	for (unsigned i = 0; i < node->input_count; i++)
 		request.inputs[i] = &program->specs[detail->input_specs[i]];
 	program->bindings[index].action = ROTA_ACTION_KERNEL;
+	if (node->allocation & ROTA_ALLOCATION_ON_HOST)
+		device = program->host;
 	if (device->ops->host_memory)
 		bind_if_small(program, index);
 	return device->ops->prepare(device, &request, &program->bindings[index].kernel, err);
@@ -254,7 +256,8 @@ static int bind(struct rota_program *program, const struct rota_endpoint *endpoi
 }
 
 int rota_program_prepare(struct rota_endpoint *endpoint, struct rota_device *device,
-			 unsigned number, struct rota_program **out, struct rota_error *err)
+			 struct rota_device *host, unsigned number, struct rota_program **out,
+			 struct rota_error *err)
 {
 	const struct rota_plan *plan = endpoint->plans[number];
 	uint32_t partition = 0;
@@ -273,6 +276,7 @@ int rota_program_prepare(struct rota_endpoint *endpoint, struct rota_device *dev
 	program->number = (uint16_t)number;
 	program->era = ROTA_NO_ERA;
 	program->store = &endpoint->store;
+	program->host = host;
 
 	int rc = bind(program, endpoint, device, partition, err);
 

@@ -68,6 +68,7 @@ struct rota_program {
 	uint32_t send_count;
 	struct rota_step *spare_steps;
 	struct rota_gathering *spare_gatherings;
+	struct rota_device *host;      /* runs the kernels that a GPU worker keeps on the host */
 	struct rota_heap *device_heap; /* NULL if the device has host memory */
 	struct rota_frame root;
 	struct rota_frame *frames;
@@ -77,7 +78,8 @@ struct rota_program {
 
 /* *@out is NULL if the endpoint's device has no part in the plan. */
 int rota_program_prepare(struct rota_endpoint *endpoint, struct rota_device *device,
-			 unsigned number, struct rota_program **out, struct rota_error *err);
+			 struct rota_device *host, unsigned number, struct rota_program **out,
+			 struct rota_error *err);
 
 /* Binds it to the endpoint's links, as each era begins. */
 void rota_program_connect(struct rota_program *program, const struct rota_endpoint *endpoint);

@@ -49,6 +49,7 @@ libcore_la_SOURCES += \
 	lib/graph/short/types.c \
 	lib/graph/short/values.c \
 	lib/graph/simplify.c \
+	lib/graph/steering.c \
 	lib/graph/slice.c lib/graph/slice.h \
 	lib/graph/sort.c \
 	lib/graph/worklist.h \

@@ -22,6 +22,7 @@ static int (*const passes[])(struct rota_ir *ir) = {
 	rota_ir_colocate,
 	rota_ir_share_frames,
 	rota_ir_add_shadows,
+	rota_ir_find_steering,
 	rota_ir_partition,
 	rota_ir_sort,
 	rota_ir_simplify,

@@ -44,6 +44,7 @@ struct rota_ir_node {
 	uint32_t first_slot;
 	uint32_t first_edge;
 	uint8_t allocation; /* enum rota_allocation */
+	bool steers;	    /* a scalar that a predicate needs, and that needs no device data */
 };
 
 /* A frame comes after its parent. */
@@ -170,6 +171,9 @@ int rota_ir_share_frames(struct rota_ir *ir);
 
 /* Checks the loops that span partitions, and makes those partitions iterate together. */
 int rota_ir_add_shadows(struct rota_ir *ir);
+
+/* Marks the scalars that stay on the host even on a GPU worker. */
+int rota_ir_find_steering(struct rota_ir *ir);
 
 /* Adds the nodes that move values between partitions, and to and from a GPU's memory. */
 int rota_ir_partition(struct rota_ir *ir);

@@ -43,12 +43,13 @@ static bool on_device(const struct rota_ir *ir, const struct rota_graph_edge *ed
 	       !(node->allocation & ROTA_ALLOCATION_ON_HOST) && !rota_ir_carries_index(ir, edge);
 }
 
-/* Where values meet, the spec alone decides, so that all of a Merge's inputs agree. */
+/* Where values meet, this is the same for all of a Merge's inputs. */
 static bool meets_on_host(const struct rota_ir *ir, const struct rota_ir_node *node)
 {
 	const struct rota_spec *spec = &ir->specs.items[node->spec];
 
-	return spec->dtype == ROTA_BYTES || (spec->dtype == ROTA_BOOL && !spec->rank);
+	return node->steers || spec->dtype == ROTA_BYTES ||
+	       (spec->dtype == ROTA_BOOL && !spec->rank);
 }
 
 static enum memory memory_for_input(const struct rota_ir *ir, const struct rota_ir_node *node,
@@ -66,7 +67,9 @@ static enum memory memory_for_input(const struct rota_ir *ir, const struct rota_
 	case ROTA_OP_NEXT_ITERATION:
 		return meets_on_host(ir, node) ? HOST : DEVICE;
 	default:
-		return rota_ir_computes(node) ? DEVICE : EITHER;
+		if (!rota_ir_computes(node))
+			return EITHER;
+		return node->steers ? HOST : DEVICE;
 	}
 }
 
@@ -82,7 +85,7 @@ static bool yields_host_memory(const struct rota_ir *ir, const struct rota_ir_no
 	case ROTA_OP_SEND:
 		return false;
 	case ROTA_OP_CONST:
-		return ir->specs.items[node->spec].dtype == ROTA_BYTES;
+		return node->steers || ir->specs.items[node->spec].dtype == ROTA_BYTES;
 	case ROTA_OP_IDENTITY:
 	case ROTA_OP_SWITCH:
 	case ROTA_OP_EXIT:

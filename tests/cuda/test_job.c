@@ -150,6 +150,36 @@ START_TEST(test_blocks_of_clients_that_have_left_are_unpinned)
 }
 END_TEST
 
+/* The GPU never gets past its first kernel, yet the counter streams on. */
+START_TEST(test_a_counted_loop_does_not_wait_for_the_gpu)
+{
+	struct rota_emission emission;
+	struct rota_error err;
+
+	setenv("ROTA_DOUBLE_STUCK_GPU", "0", true);
+
+	struct test_job job = start_on_gpus("device: GPU:0\n"
+					    "inputs: [{name: n, dtype: int32, shape: []}, {name: "
+					    "x, dtype: int32, shape: [2]}]\n"
+					    "nodes:\n"
+					    " w:\n"
+					    "  init: {i: 0, v: x}\n"
+					    "  while: {Less: [{Mul: [i, 2]}, n]}\n"
+					    "  next: {i: {Emit: {Add: [i, 1]}}, v: {Add: [v, i]}}\n"
+					    "outputs: {y: w.v}\n");
+	struct rota_request *request =
+		submit_request(job.model, INPUTS(SCALAR(ROTA_INT32, int32_t, 10), INTS(1, 2)));
+
+	for (int32_t i = 1; i <= 5; i++) {
+		assert_ok(rota_request_next(request, PATIENCE_NS, &emission, &err));
+		assert_same_tensor(emission.tensor, SCALAR(ROTA_INT32, int32_t, i));
+		rota_tensor_release(emission.tensor);
+	}
+	require(!rota_request_poll(request));
+	stop_job(&job);
+}
+END_TEST
+
 START_TEST(test_kernels_work_in_place)
 {
 	setenv("ROTA_DOUBLE_MEMORY_MIB", "1", true);
@@ -247,6 +277,7 @@ Suite *test_suite(void)
 		0, 2);
 	tcase_add_loop_test(tests, test_block_that_fed_a_gpu_is_never_drained, 0, 2);
 	tcase_add_test(tests, test_blocks_of_clients_that_have_left_are_unpinned);
+	tcase_add_test(tests, test_a_counted_loop_does_not_wait_for_the_gpu);
 	tcase_add_test(tests, test_kernels_work_in_place);
 	tcase_add_test(tests, test_worker_keeps_near_the_device);
 	tcase_add_test(tests, test_constants_are_uploaded_once_before_the_start);
