@@ -13,7 +13,8 @@ import rota.torch  # noqa: F401
 def main(rank=None):
     place = {} if rank is None else {"rank": rank, "world_size": 3}
     dist.init_process_group("rota", **place)
-    if rank is None:  # Under mp.spawn, the store would go with the group.
+    # Where rank 0 serves the store, it goes with the group, and the others may reach the old one.
+    if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
         dist.destroy_process_group()
         dist.init_process_group("rota")
     pair, total = dist.new_group([1, 2]), torch.ones(1)
