@@ -293,14 +293,25 @@ START_TEST(e19_attributes_flow_back_through_control_nodes_and_round_loops)
 }
 END_TEST
 
-START_TEST(e19_a_gpu_loop_copies_only_its_predicate_in_each_iteration)
+START_TEST(e19_a_gpu_loop_that_only_counts_stays_on_the_host)
 {
 	const struct rota_plan *plan = plan_of(INPUTS COUNTING("i", "n", ", device: GPU:0"));
-	const uint32_t first_inside = frame_at(plan, 0, 0)->first_node;
 
-	ck_assert_uint_lt(find_node(plan, "ToDevice n").number, first_inside);
-	ck_assert_uint_ge(find_node(plan, "ToHost i_less").number, first_inside);
-	ck_assert_uint_eq(count_nodes(plan, " To"), 2);
+	require(find_node(plan, "Less i_less").node->allocation & ROTA_ALLOCATION_ON_HOST);
+	ck_assert_uint_eq(count_nodes(plan, " To"), 0);
+}
+END_TEST
+
+START_TEST(e19_a_predicate_from_device_data_is_copied_in_each_iteration)
+{
+	const struct rota_plan *plan = plan_of(
+		"device: GPU:0\ninputs: [{name: n, dtype: int32, shape: []}]\n"
+		"nodes: {w: {init: {i: 0}, nodes: {more: {AllReduce: i}},\n"
+		"            while: {Less: [i, n]}, next: {i: {Add: [more, 1]}}}}");
+
+	ck_assert_uint_eq(count_nodes(plan, "ToHost"), 1);
+	ck_assert_uint_ge(find_node(plan, "ToHost").number, frame_at(plan, 0, 0)->first_node);
+	require(!(find_node(plan, "Less").node->allocation & ROTA_ALLOCATION_ON_HOST));
 }
 END_TEST
 
@@ -387,7 +398,8 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, e18_what_could_strand_another_worker_is_refused, 0,
 			    ROTA_COUNT(spanning_mistakes));
 	tcase_add_test(tests, e19_attributes_flow_back_through_control_nodes_and_round_loops);
-	tcase_add_test(tests, e19_a_gpu_loop_copies_only_its_predicate_in_each_iteration);
+	tcase_add_test(tests, e19_a_gpu_loop_that_only_counts_stays_on_the_host);
+	tcase_add_test(tests, e19_a_predicate_from_device_data_is_copied_in_each_iteration);
 	tcase_add_test(tests, loops_nest_up_to_a_limit);
 	tcase_add_test(tests, e8_a_merge_takes_up_to_255_inputs);
 	tcase_add_test(tests, a_node_has_a_limit_on_its_edges);
