@@ -305,7 +305,7 @@ END_TEST
 START_TEST(e19_a_predicate_from_device_data_is_copied_in_each_iteration)
 {
 	const struct rota_plan *plan = plan_of(
-		"device: GPU:0\ninputs: [{name: n, dtype: int32, shape: []}]\n"
+		"workers: 1\ndevices: GPU\ninputs: [{name: n, dtype: int32, shape: []}]\n"
 		"nodes: {w: {init: {i: 0}, nodes: {more: {AllReduce: i}},\n"
 		"            while: {Less: [i, n]}, next: {i: {Add: [more, 1]}}}}");
 
