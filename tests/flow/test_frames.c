@@ -311,7 +311,7 @@ START_TEST(e19_a_predicate_from_device_data_is_copied_in_each_iteration)
 
 	ck_assert_uint_eq(count_nodes(plan, "ToHost"), 1);
 	ck_assert_uint_ge(find_node(plan, "ToHost").number, frame_at(plan, 0, 0)->first_node);
-	require(!(find_node(plan, "Less").node->allocation & ROTA_ALLOCATION_ON_HOST));
+	require(!(find_node(plan, "Less w").node->allocation & ROTA_ALLOCATION_ON_HOST));
 }
 END_TEST
 
