@@ -8,4 +8,6 @@ libcore_la_SOURCES += \
 	lib/base/interrupt.c lib/base/interrupt.h \
 	lib/base/list.h \
 	lib/base/nearest.c lib/base/nearest.h \
-	lib/base/spec.c lib/base/spec.h
+	lib/base/process.c lib/base/process.h \
+	lib/base/spec.c lib/base/spec.h \
+	lib/base/thread.c lib/base/thread.h

@@ -144,8 +144,6 @@ int rota_exchange_compare(const struct rota_exchange *exchange, unsigned peer,
 {
 	const struct rota_value *theirs = exchange->inboxes[peer].first;
 
-	if (rota_unlikely(exchange->refusal))
-		return rota_fail_as(err, exchange->refusal);
 	if (rota_likely(theirs->envelope.flags == exchange->envelope.flags &&
 			!memcmp(&theirs->envelope.call, &exchange->envelope.call,
 				sizeof(theirs->envelope.call)) &&
@@ -158,7 +156,6 @@ int rota_exchange_compare(const struct rota_exchange *exchange, unsigned peer,
 int rota_exchange_fail_unexpected(const struct rota_exchange *exchange, unsigned peer,
 				  struct rota_error *err)
 {
-
 	return rota_fail(err, ROTA_INTERNAL, "%s: %s sent a piece that does not fit",
 			 exchange->def->name, name_of(exchange->clique, peer).text);
 }

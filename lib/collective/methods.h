@@ -99,7 +99,7 @@ static inline void rota_exchange_drop(struct rota_exchange *exchange, unsigned p
 
 struct rota_route rota_route_of(const struct rota_exchange *exchange, unsigned rank);
 
-/* Says how the first message from @peer differs from this member's description, if it does. */
+/* Says how the first message from @peer differs, if it does. This member has no refusal. */
 int rota_exchange_compare(const struct rota_exchange *exchange, unsigned peer,
 			  struct rota_error *err);
 

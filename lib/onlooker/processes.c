@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/process.h"
 #include "supervisor/launch.h"
 #include "transport/board.h"
 
@@ -26,36 +27,19 @@ struct process {
 	pid_t parent;
 };
 
-/* As much as fits, and then zeros. */
-static void read_text(pid_t pid, const char *name, char text[TEXT_BYTES])
-{
-	char path[PATH_BYTES];
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-	memset(text, 0, TEXT_BYTES);
-
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0)
-		return;
-	if (read(fd, text, TEXT_BYTES - 1) < 0)
-		text[0] = '\0';
-	close(fd);
-}
-
 static struct process describe(pid_t pid)
 {
 	char text[TEXT_BYTES];
 
-	read_text(pid, "stat", text);
+	rota_process_read(pid, "stat", text, sizeof(text));
 
-	const char *end = strrchr(text, ')'); /* of its name, which may hold anything */
+	const char *state = rota_stat_field(text, 3);
 
-	if (!end || strlen(end) < sizeof(") S "))
+	if (strlen(state) < sizeof("S "))
 		return (struct process){ 0 };
 	return (struct process){ strstr(text, " (rota) ") != NULL,
-				 strstr(text, " (" ROTA_LAUNCHED_SUPERVISOR ") ") != NULL, end[2],
-				 (pid_t)strtol(end + 4, NULL, 10) };
+				 strstr(text, " (" ROTA_LAUNCHED_SUPERVISOR ") ") != NULL, state[0],
+				 (pid_t)strtol(state + 2, NULL, 10) };
 }
 
 enum rota_process_state rota_process_state_of(pid_t pid)
@@ -112,7 +96,7 @@ static bool runs_as_supervisor(pid_t pid, struct rota_job_address *out)
 	*out = (struct rota_job_address){ .supervisor = pid };
 	if (process.is_launched_supervisor)
 		return read_name_from_board(out);
-	read_text(pid, "cmdline", text);
+	rota_process_read(pid, "cmdline", text, sizeof(text));
 	memcpy(out->name, text + sizeof(command), ROTA_MAX_JOB_NAME);
 	return memcmp(text, command, sizeof(command)) == 0;
 }

@@ -1,6 +1,5 @@
 /* The progress thread, the lock that comes with it, and running callbacks outside that lock. */
-#include <signal.h>
-
+#include "base/thread.h"
 #include "rank/rank.h"
 
 void rota_rank_lock(struct rota_rank *rank)
@@ -81,20 +80,6 @@ static void *make_progress(void *context)
 	return NULL;
 }
 
-/* The user's threads take the process's signals. */
-static int create_deaf_thread(struct rota_rank *rank)
-{
-	sigset_t all, before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-
-	int rc = pthread_create(&rank->progress_thread, NULL, make_progress, rank);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return rc;
-}
-
 int rota_rank_start_thread(struct rota_rank *rank, struct rota_error *err)
 {
 	if (rank->endpoint->waiter.guard)
@@ -103,7 +88,7 @@ int rota_rank_start_thread(struct rota_rank *rank, struct rota_error *err)
 	pthread_cond_init(&rank->progress_wanted, NULL);
 	pthread_mutex_lock(&rank->guard.lock);
 
-	int rc = create_deaf_thread(rank);
+	int rc = rota_thread_start(&rank->progress_thread, make_progress, rank);
 
 	if (rc) {
 		pthread_mutex_unlock(&rank->guard.lock);

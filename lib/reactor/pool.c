@@ -1,12 +1,12 @@
 #include "reactor/pool.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/thread.h"
 
 #define IDLE_LIFE_NS ROTA_SECOND
 
@@ -139,22 +139,16 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-/* The thread inherits a full signal mask, so that it never takes a signal meant for the process. */
 static int spawn(struct rota_pool *pool, struct rota_task *task, struct rota_error *err)
 {
 	struct helper *helper = malloc(sizeof(*helper));
-	sigset_t all;
-	sigset_t before;
 	pthread_t thread;
 	int rc;
 
 	if (!helper)
 		return rota_fail_memory(err);
 	*helper = (struct helper){ .pool = pool, .woken = PTHREAD_COND_INITIALIZER, .task = task };
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	rc = pthread_create(&thread, NULL, serve, helper);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	rc = rota_thread_start(&thread, serve, helper);
 	if (rc) {
 		free(helper);
 		return rota_fail_errno(err, rc, "start a thread beside the %u that are busy",

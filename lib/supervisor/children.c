@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/process.h"
 #include "transport/control.h"
 
 enum {
@@ -83,23 +84,8 @@ void rota_child_forget(struct rota_child *child)
 /* The text from field @number on, which is empty if it cannot be read. */
 static const char *read_stat(pid_t pid, unsigned number, char text[STAT_BYTES])
 {
-	snprintf(text, STAT_BYTES, "/proc/%d/stat", pid);
-
-	const int fd = open(text, O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0)
-		return "";
-
-	const ssize_t size_bytes = read(fd, text, STAT_BYTES - 1);
-
-	close(fd);
-	text[size_bytes > 0 ? size_bytes : 0] = '\0';
-
-	const char *place = strrchr(text, ')'); /* the end of the second, which may hold anything */
-
-	for (unsigned at = 2; place && at < number; at++)
-		place = strchr(place + 1, ' ');
-	return place ? place + 1 : "";
+	rota_process_read(pid, "stat", text, STAT_BYTES);
+	return rota_stat_field(text, number);
 }
 
 bool rota_child_is_stopped(const struct rota_child *child)

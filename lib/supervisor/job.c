@@ -16,9 +16,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/thread.h"
 #include "executor/compile.h"
 #include "transport/control.h"
-#include "transport/disposal.h"
 
 #define DEFAULT_RESTART_DELAY_NS (100 * ROTA_MS)
 #define DEFAULT_STUCK_LIMIT_NS (60 * ROTA_SECOND)

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/process.h"
 
 #define RETRY_NS (2 * ROTA_MS)
 #define GRACE_NS (500 * ROTA_MS)
@@ -238,17 +239,6 @@ static int watch_signals(struct rota_supervisor *supervisor, struct rota_error *
 	return rota_reactor_watch(supervisor->reactor, &supervisor->signals, err);
 }
 
-/* Each client takes a few descriptors, here and in every worker, which inherits the limit. */
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 static int read_request(struct rota_supervisor *supervisor, struct rota_error *err)
 {
 	struct rota_packet packet;
@@ -323,7 +313,8 @@ int rota_supervise(int socket, const struct rota_launch *launch, struct rota_err
 
 	if (!supervisor)
 		return rota_fail_memory(err);
-	raise_descriptor_limit();
+	/* Each client takes a few descriptors, here and in the workers, which inherit this. */
+	rota_raise_descriptor_limit();
 	supervisor->ranks.launch = launch;
 	rota_list_init(&supervisor->members);
 	rota_list_init(&supervisor->recovery.workers);

@@ -5,11 +5,6 @@
 #ifndef ROTA_TRANSPORT_DISPOSAL_H
 #define ROTA_TRANSPORT_DISPOSAL_H
 
-#include <stdbool.h>
-
-/* Runs @work on a thread that takes no signals and is never joined. False if it cannot. */
-bool rota_run_aside(void *(*work)(void *item), void *item);
-
 /* Calls @release, which is to close @memory_fd: on a thread of its own if the segment is large. */
 void rota_dispose(int memory_fd, void *(*release)(void *item), void *item);
 

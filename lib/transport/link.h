@@ -241,8 +241,9 @@ static inline void rota_outbox_flush(struct rota_outbox *outbox)
 /* The next message is likely as long as the last, so its other lines are fetched with its first. */
 static ROTA_ALWAYS_INLINE const struct rota_message *rota_link_peek(struct rota_link *link)
 {
-	for (size_t at = ROTA_LINE_BYTES; at < link->last_message_bytes; at += ROTA_LINE_BYTES)
-		__builtin_prefetch(link->in.next + at);
+	if (link->last_message_bytes > ROTA_LINE_BYTES)
+		rota_prefetch_to_read(link->in.next + ROTA_LINE_BYTES,
+				      link->last_message_bytes - ROTA_LINE_BYTES);
 	return rota_ring_peek(&link->in);
 }
 

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/process.h"
 
 /* The first allowed CPU of each core in turn, or if @type is the PU, each allowed CPU. */
 static void choose_two(hwloc_topology_t topology, hwloc_obj_type_t type, const cpu_set_t *allowed,
@@ -99,19 +100,10 @@ int bench_serve_pair(int (*serve)(struct bench_server *server), bench_work *work
 /* Returns 0 if the process has gone. */
 static pid_t parent_of(pid_t pid)
 {
-	char path[32], line[256];
-	const char *name_end;
-	FILE *file;
+	char stat[256];
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	file = fopen(path, "re");
-	if (!file)
-		return 0;
-	/* "pid (name) state parent ...", where the name may hold anything. */
-	line[fread(line, 1, sizeof(line) - 1, file)] = '\0';
-	fclose(file);
-	name_end = strrchr(line, ')');
-	return name_end ? (pid_t)strtol(name_end + strlen(") S"), NULL, 10) : 0;
+	rota_process_read(pid, "stat", stat, sizeof(stat));
+	return (pid_t)strtol(rota_stat_field(stat, 4), NULL, 10);
 }
 
 static bool descends_from(pid_t pid, pid_t ancestor)

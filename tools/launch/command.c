@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "supervisor/job.h"
 #include "tools/command.h"
 #include "tools/launch/attempt.h"
@@ -19,16 +20,6 @@ static void on_fork(const char *title)
 	snprintf(program_invocation_name, command_line_bytes, "%s", title);
 }
 
-/* The launcher needs a few descriptors for each rank. Returns the limit as it was. */
-static struct rlimit raise_descriptor_limit(void)
-{
-	struct rlimit limit = { 0 };
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-	return limit;
-}
-
 static int prepare(struct launch_run *run, struct rota_error *err)
 {
 	const struct launch_options *options = &run->options;
@@ -39,7 +30,8 @@ static int prepare(struct launch_run *run, struct rota_error *err)
 		.first_rank = launch_first_rank(options),
 		.placements = run->pinning.placements,
 		.shutdown_timeout_ns = options->shutdown_timeout_ns,
-		.descriptor_limit = raise_descriptor_limit(),
+		/* The launcher needs a few descriptors for each rank. */
+		.descriptor_limit = rota_raise_descriptor_limit(),
 		.on_fork = on_fork,
 	};
 	rota_job_invent_name(run->job.name);

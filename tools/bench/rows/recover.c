@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/compiler.h"
+#include "base/process.h"
 #include "tools/bench/bench.h"
 #include "tools/bench/process.h"
 #include "tools/bench/rows/session.h"
@@ -70,19 +71,6 @@ static int start_job(struct rota_job **out, struct rota_error *err)
 	return rc;
 }
 
-static size_t read_process_file(pid_t pid, const char *name, char *text, size_t size_bytes)
-{
-	snprintf(text, size_bytes, "/proc/%d/%s", pid, name);
-
-	FILE *file = fopen(text, "re");
-
-	size_bytes = file ? fread(text, 1, size_bytes - 1, file) : 0;
-	text[size_bytes] = '\0';
-	if (file)
-		fclose(file);
-	return size_bytes;
-}
-
 static pid_t find_victim(void)
 {
 	struct bench_family job;
@@ -91,7 +79,7 @@ static pid_t find_victim(void)
 	bench_list_descendants(getpid(), &job);
 	for (size_t i = 0; i < job.count; i++) {
 		const size_t size_bytes =
-			read_process_file(job.pids[i], "cmdline", text, sizeof(text));
+			rota_process_read(job.pids[i], "cmdline", text, sizeof(text));
 
 		if (memmem(text, size_bytes, "CPU:1", sizeof("CPU:1")))
 			return job.pids[i];
@@ -108,7 +96,7 @@ static const char *load_ballast(struct trial *trial, pid_t victim)
 		return err->message;
 	/* So that the client has to let go of the victim's arena too. */
 	rota_tensor_release(rota_request_take_output(trial->ballast, 0));
-	read_process_file(victim, "statm", text, sizeof(text));
+	rota_process_read(victim, "statm", text, sizeof(text));
 
 	const size_t resident_pages = strtoul(text + strcspn(text, " "), NULL, 10);
 
