@@ -19,6 +19,9 @@ def on_ranks(tmp_path):
 
     def run(backend, size, body, exits=None):
         def play(rank):
+            # After a fork torch rebuilds its thread pool on first use, with no lock. If autograd's
+            # threads get there first, they race.
+            torch.set_num_threads(1)
             store = f"file://{tmp_path}/{backend}"
             dist.init_process_group(backend, store, timedelta(seconds=PATIENCE), size, rank)
             torch.manual_seed(rank)
