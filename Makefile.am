@@ -51,6 +51,7 @@ include lib/transport/Makefile.inc
 include lib/rendezvous/Makefile.inc
 include lib/collective/Makefile.inc
 include lib/rank/Makefile.inc
+include lib/stage/Makefile.inc
 include lib/worker/Makefile.inc
 include lib/client/Makefile.inc
 include lib/supervisor/Makefile.inc

@@ -18,5 +18,6 @@ pkginclude_HEADERS = \
 	lib/include/rota/rank.h \
 	lib/include/rota/rendezvous.h \
 	lib/include/rota/rota.h \
+	lib/include/rota/stage.h \
 	lib/include/rota/status.h \
 	lib/include/rota/tensor.h

@@ -9,6 +9,7 @@
 #include <rota/job.h>
 #include <rota/rank.h>
 #include <rota/rendezvous.h>
+#include <rota/stage.h>
 #include <rota/status.h>
 #include <rota/tensor.h>
 
