@@ -8,12 +8,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/nearest.h"
-#include "base/spec.h"
-#include "graph/literal.h"
-#include "graph/npy.h"
 #include "tools/command.h"
 #include "tools/count.h"
+#include "tools/inputs.h"
 #include "tools/tensor_json.h"
 
 static const char usage[] =
@@ -33,15 +30,9 @@ enum {
 	SECONDS_IN_A_YEAR = 365 * 24 * 3600
 };
 
-struct input {
-	const char *name;
-	const char *value;
-};
-
 struct run_options {
 	const char *graph_path;
-	struct input *inputs;
-	unsigned input_count;
+	struct rota_inputs inputs;
 	uint64_t repeat;
 	uint64_t workers;
 	uint64_t stuck_limit_seconds;
@@ -54,27 +45,6 @@ static int report_as(int status, const struct rota_error *err)
 {
 	rota_command_report(err);
 	return status;
-}
-
-static const char *value_given_for(const struct run_options *options, const char *name)
-{
-	for (unsigned i = 0; i < options->input_count; i++)
-		if (strcmp(options->inputs[i].name, name) == 0)
-			return options->inputs[i].value;
-	return NULL;
-}
-
-static int add_input(struct run_options *options, char *argument)
-{
-	const char *name = strsep(&argument, "=");
-
-	if (!argument || !name[0])
-		return rota_command_misuse("--input takes NAME=JSON or NAME=@FILE.npy, not '%.80s'",
-					   name[0] ? name : "=...");
-	if (value_given_for(options, name))
-		return rota_command_misuse("input '%s' is given twice", name);
-	options->inputs[options->input_count++] = (struct input){ name, argument };
-	return ROTA_EXIT_OK;
 }
 
 static int parse_options(int argc, char **argv, struct run_options *options)
@@ -92,7 +62,7 @@ static int parse_options(int argc, char **argv, struct run_options *options)
 
 	for (int option; !status && (option = rota_command_option(argc, argv, "h", known)) != -1;) {
 		if (option == 'i')
-			status = add_input(options, optarg);
+			status = rota_inputs_add(&options->inputs, optarg);
 		else if (option == 'r')
 			status =
 				rota_command_count("--repeat", optarg, INT64_MAX, &options->repeat);
@@ -117,68 +87,14 @@ static int parse_options(int argc, char **argv, struct run_options *options)
 	return ROTA_EXIT_OK;
 }
 
-static int check_input_name(const struct rota_signature *signature, const char *name,
-			    struct rota_error *err)
-{
-	struct rota_nearest nearest = { .word = name };
-
-	for (unsigned i = 0; i < signature->input_count; i++) {
-		if (strcmp(signature->inputs[i].name, name) == 0)
-			return ROTA_OK;
-		rota_nearest_consider(&nearest, signature->inputs[i].name);
-	}
-	return rota_fail(err, ROTA_INVALID_ARGUMENT, "the graph has no input '%s'%s", name,
-			 rota_nearest_hint(&nearest).text);
-}
-
-static int refuse_array(const char *path, const struct rota_spec *found,
-			const struct rota_spec *expected, struct rota_error *err)
-{
-	const char *dtype = rota_dtype_name(expected->dtype);
-	char advice[80] = "";
-
-	if (expected->dtype == ROTA_BFLOAT16 || expected->dtype == ROTA_BYTES)
-		snprintf(advice, sizeof(advice),
-			 "; .npy files have no such type, so give it as JSON");
-	else if (found->dtype != expected->dtype)
-		snprintf(advice, sizeof(advice), "; save it with array.astype('%s')", dtype);
-	return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s holds %s, but the graph takes %s%s", path,
-			 rota_spec_text(found).text, rota_spec_text(expected).text, advice);
-}
-
-/* The caller frees @out->data. */
-static int read_value(const char *value, const struct rota_spec *expected, struct rota_tensor *out,
-		      struct rota_error *err)
-{
-	if (value[0] != '@')
-		return rota_literal_parse(value, expected, out, err);
-
-	int rc = rota_npy_read(value + 1, out, err);
-
-	if (rc != ROTA_OK || rota_spec_matches(expected, &out->spec))
-		return rc;
-	free(out->data);
-	return refuse_array(value + 1, &out->spec, expected, err);
-}
-
 static int set_input(struct rota_request *request, unsigned index, const struct rota_port *port,
-		     const char *value, struct rota_error *err)
+		     const struct rota_inputs *inputs, struct rota_error *err)
 {
 	struct rota_tensor tensor;
+	int rc = rota_inputs_read(inputs, port, &tensor, err);
 
-	if (!value)
-		return rota_fail(err, ROTA_INVALID_ARGUMENT,
-				 "input '%s' is missing; give its %s with --input %s=JSON or "
-				 "--input %s=@FILE.npy",
-				 port->name, rota_spec_text(&port->spec).text, port->name,
-				 port->name);
-
-	int rc = read_value(value, &port->spec, &tensor, err);
-
-	if (rc != ROTA_OK) {
-		rota_error_prefix(err, "input '%s': ", port->name);
+	if (rc != ROTA_OK)
 		return rc;
-	}
 	rc = rota_request_copy_input(request, index, &tensor, err);
 	free(tensor.data);
 	return rc;
@@ -187,14 +103,11 @@ static int set_input(struct rota_request *request, unsigned index, const struct 
 static int set_inputs(struct rota_request *request, const struct rota_signature *signature,
 		      const struct run_options *options, struct rota_error *err)
 {
-	int rc = ROTA_OK;
-
 	/* Names first: a misspelt input is also a missing one, but has the better message. */
-	for (unsigned i = 0; rc == ROTA_OK && i < options->input_count; i++)
-		rc = check_input_name(signature, options->inputs[i].name, err);
+	int rc = rota_inputs_check_names(&options->inputs, signature, err);
+
 	for (unsigned i = 0; rc == ROTA_OK && i < signature->input_count; i++)
-		rc = set_input(request, i, &signature->inputs[i],
-			       value_given_for(options, signature->inputs[i].name), err);
+		rc = set_input(request, i, &signature->inputs[i], &options->inputs, err);
 	return rc;
 }
 
@@ -317,21 +230,13 @@ static int run(const struct run_options *options)
 
 int rota_run_main(int argc, char **argv)
 {
-	struct input *inputs = calloc((size_t)argc, sizeof(*inputs));
-	struct run_options options = { .inputs = inputs, .repeat = 1 };
-	struct rota_error err;
-
-	if (!inputs) {
-		(void)rota_fail_memory(&err);
-		return rota_command_report(&err);
-	}
-
+	struct run_options options = { .repeat = 1 };
 	int status = parse_options(argc, argv, &options);
 
 	if (status == ROTA_EXIT_OK && options.help)
 		fputs(usage, stdout);
 	else if (status == ROTA_EXIT_OK)
 		status = run(&options);
-	free(inputs);
+	free(options.inputs.items);
 	return status;
 }
