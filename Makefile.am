@@ -13,6 +13,7 @@ CLEANFILES =
 EXTRA_DIST = README.md docs/examples/halves.yaml docs/examples/countdown.yaml \
 	.ci/run .clang-format .clang-tidy .mypy.ini \
 	.ruff.toml lib/include/.clang-tidy
+EXTRA_PROGRAMS =
 TESTS =
 bin_PROGRAMS =
 check_LTLIBRARIES =
@@ -76,6 +77,7 @@ include tests/short/Makefile.inc
 include tests/job/Makefile.inc
 include tests/cliques/Makefile.inc
 include tests/faults/Makefile.inc
+include tests/fuzz/Makefile.inc
 include tests/command/Makefile.inc
 include tests/status/Makefile.inc
 include tests/launch/Makefile.inc

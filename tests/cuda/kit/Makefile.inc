@@ -5,7 +5,7 @@ EXTRA_DIST += tests/cuda/kit/pack.sh tests/cuda/kit/run
 if HAVE_CUDA
 kit_programs = tests/cuda/kit/probe tests/cuda/kit/own_probe tests/cuda/kit/own_rota \
 	tests/cuda/kit/own_test_hardware
-EXTRA_PROGRAMS = $(kit_programs)
+EXTRA_PROGRAMS += $(kit_programs)
 CLEANFILES += $(kit_programs)
 tests_cuda_kit_probe_LDADD = libcore.la
 tests_cuda_kit_probe_SOURCES = tests/cuda/kit/probe.c tests/cuda/kit/probe.h \
