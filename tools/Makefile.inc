@@ -9,6 +9,6 @@ tools_rota_SOURCES += tools/count.c tools/count.h tools/inputs.c tools/inputs.h
 tools_rota_SOURCES += tools/plan.c tools/plan.h tools/plan_dot.c tools/plan_text.c
 tools_rota_SOURCES += tools/float_text.c tools/float_text.h tools/tensor_json.c tools/tensor_json.h
 tools_rota_SOURCES += tools/topo.c tools/topo.h tools/topo_json.c tools/topo_text.c
-tools_rota_SOURCES += tools/roles.c tools/run.c
+tools_rota_SOURCES += tools/roles.c tools/run.c tools/start.c tools/start.h
 tools_rota_SOURCES += tools/status.c tools/status.h tools/status_json.c tools/status_text.c \
 	tools/status_watch.c tools/status_words.c

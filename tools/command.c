@@ -52,6 +52,12 @@ int rota_command_report(const struct rota_error *err)
 	return ROTA_EXIT_USAGE;
 }
 
+int rota_command_report_as(int status, const struct rota_error *err)
+{
+	rota_command_report(err);
+	return status;
+}
+
 static void point_to_help(void)
 {
 	fprintf(stderr, "Try '%s --help'.\n", title);

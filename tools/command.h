@@ -34,6 +34,9 @@ int rota_command_end(int status);
 /* Prints @err, and returns the exit status that its code calls for. */
 int rota_command_report(const struct rota_error *err);
 
+/* Likewise, but returns @status: for when what failed decides it, and not how. */
+int rota_command_report_as(int status, const struct rota_error *err);
+
 /* Prints what is wrong and where help is, and returns ROTA_EXIT_USAGE. */
 ROTA_PRINTF(1, 2) int rota_command_misuse(const char *format, ...);
 

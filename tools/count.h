@@ -8,4 +8,7 @@
  */
 int rota_command_count(const char *option, const char *text, uint64_t limit, uint64_t *out);
 
+/* Likewise for whole seconds, up to a year. */
+int rota_command_seconds(const char *option, const char *text, int64_t *out_ns);
+
 #endif

@@ -6,11 +6,11 @@
 
 #include <rota/rota.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "tools/command.h"
 #include "tools/count.h"
 #include "tools/inputs.h"
+#include "tools/start.h"
 #include "tools/tensor_json.h"
 
 static const char usage[] =
@@ -21,40 +21,21 @@ static const char usage[] =
 	"  --input NAME=JSON       An input, as a number or nested lists: 'x=[[1, 2]]'\n"
 	"  --input NAME=@FILE.npy  An input from a NumPy file of the input's type\n"
 	"  --repeat N              Run N times, one after another, and print the last outputs\n"
-	"  --cpu                   Run GPU:n as CPU:n\n"
-	"  --workers N             Use N in place of the graph's own 'workers'\n"
-	"  --stuck-limit SECONDS   Fail if a worker is stopped, or in one kernel, for this long\n"
-	"                          (default 60)\n";
-
-enum {
-	SECONDS_IN_A_YEAR = 365 * 24 * 3600
-};
+	"" ROTA_START_USAGE;
 
 struct run_options {
-	const char *graph_path;
+	struct rota_start start;
 	struct rota_inputs inputs;
 	uint64_t repeat;
-	uint64_t workers;
-	uint64_t stuck_limit_seconds;
-	bool cpu;
 	bool help;
 };
-
-/* The stage that failed decides the exit status: a node's bad argument is not the user's. */
-static int report_as(int status, const struct rota_error *err)
-{
-	rota_command_report(err);
-	return status;
-}
 
 static int parse_options(int argc, char **argv, struct run_options *options)
 {
 	static const struct option known[] = {
 		{ "input", required_argument, NULL, 'i' },
 		{ "repeat", required_argument, NULL, 'r' },
-		{ "workers", required_argument, NULL, 'w' },
-		{ "stuck-limit", required_argument, NULL, 's' },
-		{ "cpu", no_argument, NULL, 'c' },
+		ROTA_START_OPTIONS,
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -66,24 +47,17 @@ static int parse_options(int argc, char **argv, struct run_options *options)
 		else if (option == 'r')
 			status =
 				rota_command_count("--repeat", optarg, INT64_MAX, &options->repeat);
-		else if (option == 'w')
-			status = rota_command_count("--workers", optarg, ROTA_MAX_DEVICES,
-						    &options->workers);
-		else if (option == 's')
-			status = rota_command_count("--stuck-limit", optarg, SECONDS_IN_A_YEAR,
-						    &options->stuck_limit_seconds);
-		else if (option == 'c')
-			options->cpu = true;
 		else if (option == 'h')
 			options->help = true;
 		else
-			status = ROTA_EXIT_USAGE;
+			status = rota_start_take_option(&options->start, option);
 	}
 	if (status || options->help)
 		return status;
 	if (argc - optind != 1)
 		return rota_command_misuse("expected one graph file, not %d", argc - optind);
-	options->graph_path = argv[optind];
+	options->start.paths = argv + optind;
+	options->start.path_count = 1;
 	return ROTA_EXIT_OK;
 }
 
@@ -174,38 +148,13 @@ static int run_as_client(struct rota_client *client, const struct run_options *o
 
 	if (rota_client_model(client, NULL, &model, &err) != ROTA_OK ||
 	    rota_request_new(model, &request, &err) != ROTA_OK)
-		return report_as(ROTA_EXIT_FAILED, &err);
+		return rota_command_report_as(ROTA_EXIT_FAILED, &err);
 	if (set_inputs(request, rota_model_signature(model), options, &err) != ROTA_OK)
-		return report_as(ROTA_EXIT_USAGE, &err);
+		return rota_command_report_as(ROTA_EXIT_USAGE, &err);
 	if (run_repeatedly(request, rota_model_signature(model), options->repeat, &err) != ROTA_OK)
-		return report_as(ROTA_EXIT_FAILED, &err);
+		return rota_command_report_as(ROTA_EXIT_FAILED, &err);
 	print_outputs(request, rota_model_signature(model));
 	return ROTA_EXIT_OK;
-}
-
-static int start_job(const struct run_options *options, struct rota_job **out)
-{
-	struct rota_graph *graph;
-	struct rota_error err;
-
-	if (rota_graph_load_for_workers(options->graph_path, options->workers, &graph, &err) !=
-	    ROTA_OK)
-		return report_as(ROTA_EXIT_USAGE, &err);
-
-	struct rota_job_options job_options = {
-		.size = sizeof(job_options),
-		.graphs = (const struct rota_graph *[]){ graph },
-		.graph_count = 1,
-		.cpu = options->cpu,
-		.max_restarts = ROTA_NO_RESTARTS, /* its one request would have failed */
-		.stuck_limit_ns = (int64_t)options->stuck_limit_seconds * ROTA_SECOND,
-	};
-	int rc = rota_job_start(&job_options, out, &err);
-
-	rota_graph_free(graph);
-	if (rc == ROTA_FAILED_PRECONDITION) /* the graph names a device that is not here */
-		return report_as(ROTA_EXIT_USAGE, &err);
-	return rc == ROTA_OK ? ROTA_EXIT_OK : rota_command_report(&err);
 }
 
 /* There is no signal handler: however this process ends, the job ends with it. */
@@ -214,7 +163,7 @@ static int run(const struct run_options *options)
 	struct rota_job *job = NULL;
 	struct rota_client *client;
 	struct rota_error err;
-	int status = start_job(options, &job);
+	int status = rota_start_job(&options->start, &job);
 
 	if (status != ROTA_EXIT_OK)
 		return status;
@@ -222,7 +171,7 @@ static int run(const struct run_options *options)
 		status = run_as_client(client, options);
 		rota_client_close(client);
 	} else {
-		status = report_as(ROTA_EXIT_FAILED, &err);
+		status = rota_command_report_as(ROTA_EXIT_FAILED, &err);
 	}
 	rota_job_stop(job);
 	return status;
@@ -230,7 +179,10 @@ static int run(const struct run_options *options)
 
 int rota_run_main(int argc, char **argv)
 {
-	struct run_options options = { .repeat = 1 };
+	struct run_options options = {
+		.repeat = 1,
+		.start.job.max_restarts = ROTA_NO_RESTARTS, /* its one request would have failed */
+	};
 	int status = parse_options(argc, argv, &options);
 
 	if (status == ROTA_EXIT_OK && options.help)

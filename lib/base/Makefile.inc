@@ -6,6 +6,7 @@ libcore_la_SOURCES += \
 	lib/base/error.c lib/base/error.h \
 	lib/base/intern.c lib/base/intern.h \
 	lib/base/interrupt.c lib/base/interrupt.h \
+	lib/base/library.c lib/base/library.h \
 	lib/base/list.h \
 	lib/base/nearest.c lib/base/nearest.h \
 	lib/base/process.c lib/base/process.h \

@@ -15,7 +15,6 @@ libcore_la_SOURCES += \
 	lib/device/cuda/guest.c \
 	lib/device/cuda/kernels.h \
 	lib/device/cuda/launch.c lib/device/cuda/launch.h \
-	lib/device/cuda/library.c lib/device/cuda/library.h \
 	lib/device/cuda/staging.c lib/device/cuda/staging.h \
 	lib/device/cuda/windows.c lib/device/cuda/windows.h
 nodist_libcore_la_SOURCES = lib/device/cuda/kernels_ptx.c

@@ -5,7 +5,7 @@
 #include <cuda.h>
 
 #include "base/error.h"
-#include "device/cuda/library.h"
+#include "base/library.h"
 
 #define ROTA_CUDA_FUNCTIONS(X)       \
 	ROTA_CUDA_SHARING(X)         \

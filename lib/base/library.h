@@ -6,8 +6,8 @@
  * symbol (cuMemAlloc into cuMemAlloc_v2), and both expansions follow that, so a pointer always has
  * the type that the header gives its symbol, just as if it had been linked.
  */
-#ifndef ROTA_DEVICE_CUDA_LIBRARY_H
-#define ROTA_DEVICE_CUDA_LIBRARY_H
+#ifndef ROTA_BASE_LIBRARY_H
+#define ROTA_BASE_LIBRARY_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,0 +1,42 @@
+/* Starting a job of graph files, and the flags for that which rota run and rota serve share. */
+#ifndef ROTA_TOOLS_START_H
+#define ROTA_TOOLS_START_H
+
+#include <rota/job.h>
+
+struct rota_start {
+	char *const *paths;
+	unsigned path_count; /* at most ROTA_MAX_GRAPHS */
+	uint64_t workers;
+	struct rota_job_options job; /* less its size and graphs */
+};
+
+/* Past any letter, so that a command's own options are free to use those. */
+enum rota_start_option {
+	ROTA_OPTION_CPU = 0x100,
+	ROTA_OPTION_WORKERS,
+	ROTA_OPTION_STUCK_LIMIT,
+};
+
+/* For a command's table of options, and for its help. */
+/* clang-format off */
+#define ROTA_START_OPTIONS \
+	{ "cpu", no_argument, NULL, ROTA_OPTION_CPU }, \
+	{ "workers", required_argument, NULL, ROTA_OPTION_WORKERS }, \
+	{ "stuck-limit", required_argument, NULL, ROTA_OPTION_STUCK_LIMIT }
+/* clang-format on */
+
+#define ROTA_START_USAGE                                                                         \
+	"  --cpu                   Run GPU:n as CPU:n\n"                                         \
+	"  --workers N             Use N in place of the graph's own 'workers'\n"                \
+	"  --stuck-limit SECONDS   Kill a worker that is stopped, or in one kernel, this long\n" \
+	"                          (default 60)\n"
+
+/* Both return an exit status, having reported any failure. */
+
+/* Takes what rota_command_option() returned, if the command does not know it. */
+int rota_start_take_option(struct rota_start *start, int option);
+
+int rota_start_job(const struct rota_start *start, struct rota_job **out);
+
+#endif
