@@ -60,6 +60,18 @@ static void note_report(struct rota_request *request, const struct rota_value *v
 		rota_request_cancel(request);
 }
 
+/* Callers take success to mean that every output is there. */
+static void check_outputs(struct rota_request *request)
+{
+	const struct rota_signature *signature = &request->model->signature;
+
+	for (unsigned i = 0; i < signature->output_count; i++)
+		if (rota_unlikely(!request->outputs[i]))
+			rota_error_set(&request->error, ROTA_INTERNAL,
+				       "the workers have finished without sending output '%s'",
+				       signature->outputs[i].name);
+}
+
 static void finish(struct rota_request *request)
 {
 	if (request->state == ROTA_REQUEST_ABANDONED) {
@@ -71,6 +83,8 @@ static void finish(struct rota_request *request)
 		rota_request_announce(request);
 	if (rota_unlikely(request->stopped_early) && !request->error.code)
 		rota_error_set(&request->error, ROTA_CANCELLED, "the request was cancelled");
+	if (!request->error.code)
+		check_outputs(request);
 }
 
 void rota_request_give_up(struct rota_request *request, const struct rota_error *cause)
