@@ -10,9 +10,10 @@
 #include "graph/printable.h"
 
 const struct fuzz_target fuzz_targets[] = {
-	{ "device_name", fuzz_device_name }, { "key", fuzz_key },
-	{ "literal", fuzz_literal },	     { "npy", fuzz_npy },
-	{ "safetensors", fuzz_safetensors },
+	{ "client", fuzz_client }, { "rank", fuzz_rank },
+	{ "worker", fuzz_worker }, { "device_name", fuzz_device_name },
+	{ "key", fuzz_key },	   { "literal", fuzz_literal },
+	{ "npy", fuzz_npy },	   { "safetensors", fuzz_safetensors },
 };
 const size_t fuzz_target_count = ROTA_COUNT(fuzz_targets);
 
