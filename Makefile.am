@@ -60,6 +60,7 @@ include lib/onlooker/Makefile.inc
 include tools/Makefile.inc
 include tools/bench/Makefile.inc
 include tools/launch/Makefile.inc
+include tools/serve/Makefile.inc
 include lib/python/Makefile.inc
 include docs/Makefile.inc
 include tests/support/Makefile.inc

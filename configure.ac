@@ -22,6 +22,7 @@ ROTA_CHECK
 
 ROTA_BLAS
 ROTA_CUDA
+ROTA_HTTP
 ROTA_PYTHON
 ROTA_PEERS
 ROTA_DEFINE_BINDIR
@@ -36,6 +37,7 @@ AC_MSG_NOTICE([rota $VERSION is configured
   warnings as errors   $enable_werror
   ASan and UBSan       $enable_sanitize
   GPUs                 CUDA: $have_cuda, NCCL: $have_nccl
+  rota serve           $have_http
   Python binding       $have_python
   tests                Check: $have_check, C++: $have_cxx
   benchmark peers      Open MPI: $have_openmpi, MPICH: $have_mpich, oneTBB: $have_tbb

@@ -16,6 +16,7 @@ enum rota_exit {
 
 /* Each gets its own name as argv[0], answers --help, and returns an exit status. */
 int rota_run_main(int argc, char **argv);
+int rota_serve_main(int argc, char **argv);
 int rota_plan_main(int argc, char **argv);
 int rota_launch_main(int argc, char **argv);
 int rota_status_main(int argc, char **argv);

@@ -18,6 +18,7 @@ static int help_main(int argc, char **argv);
 
 static const struct command commands[] = {
 	{ "run", rota_run_main, "Run a graph and print its outputs", false },
+	{ "serve", rota_serve_main, "Serve graphs over HTTP, by the KServe v2 protocol", false },
 	{ "plan", rota_plan_main, "Check a graph, and show its partitions, edges and cliques",
 	  false },
 	{ "launch", rota_launch_main, "Start pinned ranks of any program, as torchrun does",

@@ -1,6 +1,7 @@
 libcore_la_SOURCES += \
 	lib/client/client.c lib/client/client.h \
 	lib/client/gpu.c \
+	lib/client/loop.h \
 	lib/client/readiness.c \
 	lib/client/request.c \
 	lib/client/results.c \

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/nearest.h"
+#include "client/loop.h"
 
 static const struct rota_port *add_ports(const struct rota_plan *plan, struct rota_plan_array array,
 					 struct rota_port **next)
@@ -46,12 +47,13 @@ static int bind_model(struct rota_client *client, unsigned number, struct rota_e
 	return ROTA_OK;
 }
 
-int rota_client_open(const char *job, struct rota_client **out, struct rota_error *err)
+static int attach(const char *job, enum rota_reactor_kind reactor, struct rota_client **out,
+		  struct rota_error *err)
 {
 	struct rota_client *client = calloc(1, sizeof(*client));
 	struct rota_endpoint_config config = {
 		.seat = ROTA_ANY_SEAT,
-		.reactor = ROTA_REACTOR_EPOLL, /* the client may pass from thread to thread */
+		.reactor = reactor,
 		.deadline_ns = ROTA_NEVER,
 		.events = &rota_client_events,
 		.context = client,
@@ -75,6 +77,22 @@ int rota_client_open(const char *job, struct rota_client **out, struct rota_erro
 		rota_client_close(client);
 	else
 		*out = client;
+	return rc;
+}
+
+/* Only epoll lets the client pass from thread to thread. */
+int rota_client_open(const char *job, struct rota_client **out, struct rota_error *err)
+{
+	return attach(job, ROTA_REACTOR_EPOLL, out, err);
+}
+
+int rota_client_open_for_loop(const char *job, struct rota_client **out,
+			      struct rota_reactor **reactor, struct rota_error *err)
+{
+	int rc = attach(job, ROTA_REACTOR_DEFAULT, out, err);
+
+	if (!rc)
+		*reactor = (*out)->endpoint->reactor;
 	return rc;
 }
 
@@ -115,6 +133,11 @@ int rota_client_model(struct rota_client *client, const char *name, struct rota_
 	}
 	return rota_fail(err, ROTA_NOT_FOUND, "the job has no graph called '%s'%s", name,
 			 rota_nearest_hint(&search).text);
+}
+
+struct rota_model *rota_client_model_at(struct rota_client *client, unsigned index)
+{
+	return index < client->endpoint->plan_count ? &client->models[index] : NULL;
 }
 
 const struct rota_signature *rota_model_signature(const struct rota_model *model)

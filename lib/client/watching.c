@@ -1,5 +1,6 @@
 /* Waiting for any of many requests, at a cost that does not grow with their number. */
 #include "client/client.h"
+#include "client/loop.h"
 
 static struct rota_request *request_at(struct rota_list *place)
 {
@@ -74,17 +75,21 @@ static bool must_wait(const struct rota_client *client)
 	return rota_list_empty(&client->ready) && !rota_list_empty(&client->awaited);
 }
 
+static bool look_for_news(struct rota_client *client)
+{
+	if (rota_unlikely(needs_review(client)))
+		review(client);
+	rota_store_tidy(&client->endpoint->store);
+	return rota_client_receive(client);
+}
+
 /* False once @deadline_ns has passed, or if the wait is interrupted. */
 static bool await_any(struct rota_client *client, int64_t deadline_ns)
 {
 	struct rota_wait wait = ROTA_WAIT_UNTIL(deadline_ns);
 
 	while (must_wait(client)) {
-		if (rota_unlikely(needs_review(client)))
-			review(client);
-		rota_store_tidy(&client->endpoint->store);
-
-		const bool progressed = rota_client_receive(client);
+		const bool progressed = look_for_news(client);
 		const int64_t limit_ns = ROTA_LESSER(deadline_ns, client->awaited_until_ns);
 
 		wait.deadline_ns = limit_ns;
@@ -96,6 +101,17 @@ static bool await_any(struct rota_client *client, int64_t deadline_ns)
 	return true;
 }
 
+void *rota_client_take_ready(struct rota_client *client)
+{
+	if (rota_list_empty(&client->ready))
+		return NULL;
+
+	struct rota_request *request = request_at(client->ready.next);
+
+	rota_request_unwatch(request);
+	return request->watch_tag;
+}
+
 int rota_client_wait_any(struct rota_client *client, int64_t timeout_ns, void **tag,
 			 struct rota_error *err)
 {
@@ -105,10 +121,23 @@ int rota_client_wait_any(struct rota_client *client, int64_t timeout_ns, void **
 				 (double)timeout_ns / ROTA_MS);
 	if (rota_list_empty(&client->ready))
 		return rota_fail(err, ROTA_NOT_FOUND, "no request is watched");
-
-	struct rota_request *request = request_at(client->ready.next);
-
-	*tag = request->watch_tag;
-	rota_request_unwatch(request);
+	*tag = rota_client_take_ready(client);
 	return ROTA_OK;
+}
+
+int rota_client_await_work(struct rota_client *client, const bool *has_work, struct rota_error *err)
+{
+	struct rota_endpoint *endpoint = client->endpoint;
+	struct rota_wait wait = ROTA_WAIT_UNTIL(ROTA_NEVER);
+
+	for (;;) {
+		rota_reactor_look(endpoint->reactor);
+
+		const bool progressed = look_for_news(client);
+
+		if (*has_work || !rota_list_empty(&client->ready) || endpoint->failure.code)
+			return rota_endpoint_check(endpoint, err);
+		wait.deadline_ns = client->awaited_until_ns;
+		rota_endpoint_go_on(endpoint, &wait, progressed);
+	}
 }

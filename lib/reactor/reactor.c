@@ -218,6 +218,13 @@ bool rota_reactor_poll(struct rota_reactor *reactor)
 	return run_tasks_and_timers(reactor) || ran;
 }
 
+void rota_reactor_look(struct rota_reactor *reactor)
+{
+	if (reactor->backend == &rota_reactor_epoll)
+		reactor->backend->wait(reactor->state, 0);
+	rota_reactor_poll(reactor);
+}
+
 static int64_t time_until(int64_t deadline_ns)
 {
 	int64_t now_ns;

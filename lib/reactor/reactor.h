@@ -76,6 +76,9 @@ int rota_reactor_offload(struct rota_reactor *reactor, struct rota_task *task,
  */
 bool rota_reactor_poll(struct rota_reactor *reactor);
 
+/* Likewise, but it sees descriptors too, which under epoll takes a system call. */
+void rota_reactor_look(struct rota_reactor *reactor);
+
 /*
  * Sleeps until a callback has run, a signal arrives, or @deadline_ns (which may be ROTA_NEVER); all
  * three are ROTA_OK. With a deadline that has passed it still looks at every descriptor once.

@@ -76,6 +76,9 @@ ROTA_API void rota_client_unlock(struct rota_client *client);
 ROTA_API int rota_client_model(struct rota_client *client, const char *name,
 			       struct rota_model **out, struct rota_error *err);
 
+/** The job's graphs, in the order that it was given them; NULL past the last. */
+ROTA_API struct rota_model *rota_client_model_at(struct rota_client *client, unsigned index);
+
 ROTA_API const struct rota_signature *rota_model_signature(const struct rota_model *model);
 
 /**

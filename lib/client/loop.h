@@ -1,0 +1,29 @@
+/*
+ * For a program with descriptors of its own: one thread waits for those and for its requests
+ * together, by the same waiting policy as any client.
+ */
+#ifndef ROTA_CLIENT_LOOP_H
+#define ROTA_CLIENT_LOOP_H
+
+#include <rota/client.h>
+
+#include "reactor/reactor.h"
+
+/*
+ * Like rota_client_open(), but the client stays on this thread, and shares its reactor. Callbacks
+ * may run inside any call on the client, so they only note what there is to do.
+ */
+int rota_client_open_for_loop(const char *job, struct rota_client **out,
+			      struct rota_reactor **reactor, struct rota_error *err);
+
+/*
+ * Looks at the reactor and the rings at least once, and until a callback has set *@has_work or a
+ * watched request is ready. Fails once the job has ended.
+ */
+int rota_client_await_work(struct rota_client *client, const bool *has_work,
+			   struct rota_error *err);
+
+/* Like rota_client_wait_any(), but with no wait: NULL if no watched request is ready. */
+void *rota_client_take_ready(struct rota_client *client);
+
+#endif
