@@ -17,8 +17,6 @@ AS_IF([test "$have_tbb" = yes], [
   AC_LANG_POP([C++])
 ])
 AM_CONDITIONAL([HAVE_TBB], [test "$have_tbb" = yes])
-
-AC_CONFIG_LINKS([tools/bench/peers/peer_ray.py:tools/bench/peers/peer_ray.py])
 ])
 
 # _ROTA_MPI_PEER(NAME, name, MODULE, LAUNCHER, OTHER-LAUNCHER). Plain mpirun could be either MPI's.

@@ -5,11 +5,13 @@
 #include "tests/command/example.h"
 
 #define BENCH "\"$ROTA_PROGRAM\" bench "
+#define BRIEFLY BENCH "--seconds 0.001 "
+#define EXAMPLES "\"$ROTA_SOURCE\"/docs/examples/"
 
 static const struct example examples[] = {
 	{ BENCH "--help",
 	  0,
-	  { "Names: message message_copy hand_over barrier all_reduce reduce" } },
+	  { "Names: message message_parked message_copy hand_over barrier all_reduce" } },
 	{ BENCH "all_gather -b 3 -e 3K -f 32 -g 3 -d half -n 2",
 	  0,
 	  { "busbw  #wrong        p99", "\n        3072           512      half    none      -1 ",
@@ -28,16 +30,36 @@ static const struct example examples[] = {
 	{ BENCH "all_reduce -e 8 2>&1", 2, { "-b is 33554432, which is more than -e, 8" } },
 	{ BENCH "broadcast -r 2 2>&1", 2, { "-r is 2, but there are 2 ranks" } },
 	{ BENCH "chain -n 5 2>&1", 2, { "'chain' is no collective" } },
-	{ BENCH "collectives --bytes 1028 --no-peers", 0, { "\nbarrier ", "\npermute " } },
+	{ BRIEFLY "collectives --bytes 1028 --no-peers", 0, { "\nbarrier ", "\npermute " } },
 	{ BENCH "resume", 0, { "\nresume ", "serving again in 50 ms" } },
 	{ BENCH "mesage 2>&1", 2, { "unknown benchmark 'mesage'; did you mean 'message'?" } },
 	{ BENCH "--bytes 6 2>&1", 2, { "a multiple of 4, not '6'" } },
 	{ BENCH "--bytes 268435460 2>&1", 2, { "from 1 to 268435456" } },
-	{ BENCH "launch --no-peers", 0, { "\nlaunch ", " spawn " } },
-	{ BENCH "message --bytes 8 --no-peers", 0, { "best peer", "\nmessage ", " ring " } },
-	{ "ROTA_BENCH_PYTHON=/nonexistent " BENCH "request 2>&1",
+	{ BRIEFLY "launch --no-peers", 0, { "\nlaunch ", " spawn " } },
+	{ BRIEFLY "message --bytes 8 --no-peers", 0, { "best peer", "\nmessage ", " ring " } },
+	{ "ROTA_BENCH_PYTHON=/nonexistent:/nor/this " BRIEFLY "request 2>&1",
 	  0,
 	  { "\nrequest ", "rota bench: skipped Ray: " } },
+	{ BRIEFLY "load load_parked --rate 30000 --arrivals fixed --json",
+	  0,
+	  { "\"rate\":30000,\"poisson\":false,\"parked\":false",
+	    "\"poisson\":false,\"parked\":true",
+	    "\"rota bench load --rate 30000 --arrivals fixed\"" } },
+	{ BENCH "chain --rate 5 2>&1", 2, { "an open loop such as load" } },
+	{ BENCH "load --arrivals bursty 2>&1", 2, { "poisson or fixed, not 'bursty'" } },
+	{ BENCH "--seconds nan 2>&1", 2, { "--seconds takes a number from 0.001 to 60" } },
+	{ BENCH "chain --input x=1 2>&1", 2, { "--input does not go with the built-in rows" } },
+	{ BENCH "chain --html /nonexistent/a 2>&1", 2, { "cannot write /nonexistent/a: " } },
+	{ BRIEFLY EXAMPLES "halves.yaml --rate 5000 2>&1",
+	  0,
+	  { "'x' is not given, so it is float32[1, 2] of ones", "\nhalves_parked ",
+	    "\nhalves_load_parked    5k/s " } },
+	{ BRIEFLY EXAMPLES "countdown.yaml --input start=3 --rate 900000 --markdown",
+	  0,
+	  { "\n| countdown, 4 B | ", "countdown.yaml --input 'start=3' --rate 900000` |\n" } },
+	{ BENCH EXAMPLES "halves.yaml --input y=1 2>&1", 2, { "the graph has no input 'y'" } },
+	{ BENCH "absent.yaml 2>&1", 2, { "absent.yaml" } },
+	{ BENCH "absent.yaml chain 2>&1", 2, { "give one graph file" } },
 };
 
 static const struct {
@@ -68,8 +90,8 @@ END_TEST
 START_TEST(json_has_one_object_for_each_row)
 {
 	const char *line = check_example(
-		&(struct example){ .command = BENCH "--no-peers --json --bytes 8 --bytes 1028 "
-						    "message all_reduce fan pipeline idle" });
+		&(struct example){ .command = BRIEFLY "--no-peers --json --bytes 8 --bytes 1028 "
+						      "message all_reduce fan pipeline idle" });
 
 	for (size_t i = 0; i < ROTA_COUNT(rows); i++) {
 		struct json_object *row = json_tokener_parse(line);

@@ -1,7 +1,9 @@
-/* How rota bench turns samples into figures and verdicts. The samples here are made up. */
+/* How rota bench turns samples into figures, verdicts and changes. The samples here are made up. */
 #include <math.h>
 
+#include "base/compiler.h"
 #include "tests/support/suite.h"
+#include "tools/bench/output/compare.h"
 #include "tools/bench/summary.h"
 
 static const struct bench_target half_above_floor = {
@@ -15,11 +17,11 @@ static const struct bench_target tail_and_floor = {
 static struct bench_row summarise(const struct bench_target *target,
 				  const struct bench_samples *samples)
 {
-	static struct bench bench;
+	static struct bench bench = { .name = "made up", .unit = "call" };
 	struct bench_row row;
 
 	bench.target = target;
-	bench_summarise(&bench, 8, samples, &row);
+	bench_summarise(&bench, &(struct bench_point){ .bytes = 8 }, samples, &row);
 	return row;
 }
 
@@ -96,6 +98,72 @@ START_TEST(without_its_peer_a_target_can_be_missed_but_not_met)
 }
 END_TEST
 
+START_TEST(a_percentile_needs_a_sample_beyond_it)
+{
+	static double ns[2000];
+	struct bench_samples samples = { .rounds = 2, .per_round = 1000, .rota = { "rota", ns } };
+
+	for (size_t i = 0; i < ROTA_COUNT(ns); i++)
+		ns[i] = (double)(ROTA_COUNT(ns) - i);
+
+	struct bench_row row = summarise(NULL, &samples);
+
+	ck_assert_double_eq(row.rota.ns[BENCH_P99], 1981);
+	ck_assert_double_eq(row.rota.ns[BENCH_P999], 1999);
+	ck_assert_double_eq(row.rota.ns[BENCH_MAXIMUM], 2000);
+	ck_assert_double_eq(row.rota.rounds_ns[0], 1501);
+	ck_assert(isnan(row.rota.curve_ns[BENCH_CURVE_POINTS - 1]));
+	ck_assert_int_eq(row.verdict, BENCH_UNKNOWN);
+	samples.per_round = 499;
+	ck_assert(isnan(summarise(NULL, &samples).rota.ns[BENCH_P999]));
+}
+END_TEST
+
+/* Against five rounds from 98 to 102 ns, above a floor of 50 ns with the CPUs 60 ns apart. */
+static const struct later_run {
+	double ns[5];
+	unsigned rounds;
+	double floor_ns, cache_line_ns;
+	enum bench_change change;
+} later_runs[] = {
+	{ { 104, 105, 106, 107, 108 }, 5, 50, 60, BENCH_SAME },
+	{ { 128, 129, 130, 131, 132 }, 5, 50, 60, BENCH_SLOWER },
+	{ { 68, 69, 70, 71, 72 }, 5, 50, 60, BENCH_FASTER },
+	{ { 68, 69, 70, 71, 72 }, 5, 100, 240, BENCH_FASTER },
+	{ { 90, 100, 130, 131, 200 }, 5, 50, 60, BENCH_NOISE },
+	{ { 300, 300, 300 }, 3, 50, 60, BENCH_FEW_ROUNDS },
+	{ { 128, 129, 130, 131, 132 }, 5, 64, 60, BENCH_MACHINE_MOVED },
+	{ { 300, 301, 302, 303, 304 }, 5, 50, 240, BENCH_MACHINE_MOVED },
+	{ { 900, 901, 902, 903, 904 }, 5, 100, 240, BENCH_SLOWER },
+};
+
+static struct bench_row row_of(struct later_run run)
+{
+	double floor_ns[ROTA_COUNT(run.ns)];
+	struct bench_samples samples = {
+		.rounds = run.rounds,
+		.per_round = 1,
+		.rota = { "rota", run.ns },
+		.floor = { "floor", floor_ns },
+	};
+
+	for (unsigned i = 0; i < run.rounds; i++) {
+		floor_ns[i] = run.floor_ns;
+		samples.cache_line_ns[i] = run.cache_line_ns;
+	}
+	return summarise(NULL, &samples);
+}
+
+START_TEST(noise_is_told_from_change)
+{
+	const struct bench_row before =
+		row_of((struct later_run){ { 98, 99, 100, 101, 102 }, 5, 50, .cache_line_ns = 60 });
+	const struct bench_row after = row_of(later_runs[_i]);
+
+	ck_assert_int_eq(bench_judge_change(&before, &after), later_runs[_i].change);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("bench summary");
@@ -105,6 +173,8 @@ Suite *test_suite(void)
 	tcase_add_test(cases, the_fastest_peer_sets_the_limit);
 	tcase_add_test(cases, a_slow_tail_misses_a_limit_on_p99);
 	tcase_add_test(cases, without_its_peer_a_target_can_be_missed_but_not_met);
+	tcase_add_test(cases, a_percentile_needs_a_sample_beyond_it);
+	tcase_add_loop_test(cases, noise_is_told_from_change, 0, ROTA_COUNT(later_runs));
 	suite_add_tcase(suite, cases);
 	return suite;
 }

@@ -14,7 +14,7 @@ static const struct example examples[] = {
 	{ "ROTA_DOUBLE_GPUS=1 " BENCH "gpu_all_reduce 2>&1",
 	  0,
 	  { "skipped gpu_all_reduce: it needs 2 GPUs, and the driver finds 1" } },
-	{ BENCH "gpu_chain", 0, { "\ngpu_chain ", " launches " } },
+	{ BENCH "gpu_chain --seconds 0.001", 0, { "\ngpu_chain ", " launches " } },
 	{ BENCH "gpu_all_reduce --bytes 1028", 0, { "\ngpu_all_reduce ", " NCCL " } },
 };
 

@@ -17,8 +17,10 @@
 
 enum {
 	PATIENCE_SECONDS = 60,
-	LINE_BYTES = 24 * BENCH_MAX_SAMPLES,
 };
+
+/* What a contender said last. */
+static char line[24 * BENCH_MAX_SAMPLES];
 
 static bool is_restless(const struct bench_contender *contender)
 {
@@ -35,10 +37,13 @@ static _Noreturn void become(const struct bench_contender *contender, const char
 	dup2(socket, STDIN_FILENO);
 	dup2(socket, STDOUT_FILENO);
 	closefrom(STDERR_FILENO + 1);
+	if (contender->parked)
+		setenv("ROTA_WAIT", "sleep", true);
 	if (!contender->peer)
 		_exit(contender->subject->serve());
 	if (!contender->peer->file)
 		_exit(bench_serve_command(words, 1));
+	setenv("PYTHONDONTWRITEBYTECODE", "1", true); /* beside the installed scripts */
 	execvp(words[0], (char *const *)words);
 	snprintf(problem, sizeof(problem), "cannot run %s: %s", words[0], strerror(errno));
 	_exit(bench_give_up(problem));
@@ -80,26 +85,25 @@ static int abandon(struct bench_contender *contender, const char *problem, struc
 	return rota_fail(err, ROTA_UNAVAILABLE, "%s", problem);
 }
 
-static bool begins_with(const char *line, const char *word)
+static bool line_begins_with(const char *word)
 {
 	return strncmp(line, word, strlen(word)) == 0;
 }
 
 /* Reads up to the line that begins with @word. Other lines are a library's own remarks. */
-static int expect(struct bench_contender *contender, const char *word, char line[LINE_BYTES],
-		  struct rota_error *err)
+static int expect(struct bench_contender *contender, const char *word, struct rota_error *err)
 {
 	for (;;) {
 		errno = 0;
-		if (!fgets(line, LINE_BYTES, contender->channel)) {
+		if (!fgets(line, sizeof(line), contender->channel)) {
 			if (errno == EINTR)
 				continue;
 			return abandon(contender, errno == EAGAIN ? "it hangs" : "it exited", err);
 		}
 		line[strcspn(line, "\r\n")] = '\0';
-		if (begins_with(line, word))
+		if (line_begins_with(word))
 			break;
-		if (begins_with(line, "error "))
+		if (line_begins_with("error "))
 			return abandon(contender, line + strlen("error "), err);
 		fprintf(stderr, "%s: %s\n", contender->name, line);
 	}
@@ -111,29 +115,47 @@ static int expect(struct bench_contender *contender, const char *word, char line
 int bench_contender_start(struct bench_contender *contender, struct rota_error *err)
 {
 	struct bench_command_line command = { 0 };
-	char line[LINE_BYTES];
 	int rc = ROTA_OK;
 
 	if (contender->peer)
 		rc = bench_peer_command_line(contender->peer, contender->peer_work, &command, err);
-	if (!rc)
-		rc = spawn(contender, command.words, err);
-	return rc ? rc : expect(contender, "ready", line, err);
+	return rc ? rc : spawn(contender, command.words, err);
+}
+
+int bench_contender_await(struct bench_contender *contender, struct rota_error *err)
+{
+	int rc = expect(contender, "ready", err);
+
+	if (rc)
+		return rc;
+	sscanf(line, "ready %31s", contender->version);
+	bench_list_descendants(contender->pid, &contender->family);
+	return ROTA_OK;
+}
+
+static int format_command(const struct bench_batch *batch)
+{
+	int length = sprintf(line, "%zu %zu %zu %" PRId64, batch->bytes, batch->samples,
+			     batch->calls, batch->pause_ns);
+
+	if (batch->rate)
+		length += sprintf(line + length, " %" PRIu64 " %d", batch->rate, batch->poisson);
+	line[length++] = '\n';
+	return length;
 }
 
 int bench_contender_run(struct bench_contender *contender, const struct bench_batch *batch,
 			double *out_ns, struct rota_error *err)
 {
-	char line[LINE_BYTES], *at = line + strlen("samples"), *end;
-	int length = snprintf(line, sizeof(line), "%zu %zu %zu %" PRId64 "\n", batch->bytes,
-			      batch->samples, batch->calls, batch->pause_ns);
+	const int length = format_command(batch);
+	char *at = line + strlen("samples"), *end;
 	int rc;
 
 	if (is_restless(contender))
 		bench_signal_family(contender->pid, SIGCONT);
 	if (send(fileno(contender->channel), line, length, MSG_NOSIGNAL) != length)
 		return abandon(contender, "it exited", err);
-	rc = expect(contender, "samples", line, err);
+	rc = expect(contender, "samples", err);
 	for (size_t i = 0; !rc && i < batch->samples; i++, at = end) {
 		out_ns[i] = strtod(at, &end);
 		if (end == at)

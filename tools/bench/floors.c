@@ -42,6 +42,18 @@ static const char *ring_round_trip(const struct bench_call *call)
 	return NULL;
 }
 
+static void ring_bell(_Atomic uint32_t *bell, uint32_t sequence)
+{
+	atomic_store(bell, sequence);
+	syscall(SYS_futex, bell, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+static void sleep_until(_Atomic uint32_t *bell, uint32_t sequence)
+{
+	while (atomic_load(bell) != sequence)
+		syscall(SYS_futex, bell, FUTEX_WAIT, sequence - 1, NULL, NULL, 0);
+}
+
 static const char *futex_round_trip(const struct bench_call *call)
 {
 	struct rings *rings = call->context;
@@ -49,14 +61,25 @@ static const char *futex_round_trip(const struct bench_call *call)
 	_Atomic uint32_t *reply = &rings->slots[1][0].sequence;
 
 	if (call->side == 0) {
-		atomic_store(bell, call->sequence);
-		syscall(SYS_futex, bell, FUTEX_WAKE, 1, NULL, NULL, 0);
+		ring_bell(bell, call->sequence);
 		spin_until(reply, call->sequence);
-		return NULL;
+	} else {
+		sleep_until(bell, call->sequence);
+		atomic_store_explicit(reply, call->sequence, memory_order_release);
 	}
-	while (atomic_load(bell) != call->sequence)
-		syscall(SYS_futex, bell, FUTEX_WAIT, call->sequence - 1, NULL, NULL, 0);
-	atomic_store_explicit(reply, call->sequence, memory_order_release);
+	return NULL;
+}
+
+static const char *parked_round_trip(const struct bench_call *call)
+{
+	struct rings *rings = call->context;
+
+	for (unsigned turn = 0; turn < 2; turn++) {
+		if (call->side == turn)
+			ring_bell(&rings->slots[turn][0].sequence, call->sequence);
+		else
+			sleep_until(&rings->slots[turn][0].sequence, call->sequence);
+	}
 	return NULL;
 }
 
@@ -95,6 +118,11 @@ int bench_serve_ring(void)
 int bench_serve_futex(void)
 {
 	return serve_rings(futex_round_trip);
+}
+
+int bench_serve_futexes(void)
+{
+	return serve_rings(parked_round_trip);
 }
 
 int bench_serve_touch(void)

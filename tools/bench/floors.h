@@ -10,6 +10,9 @@ int bench_serve_ring(void);
 /* Waking a process that sleeps on a futex, on the other CPU, and spinning for its answer. */
 int bench_serve_futex(void);
 
+/* A round trip in which each side sleeps on a futex while it waits. */
+int bench_serve_futexes(void);
+
 /* Writing a buffer and reading it back, with no peer. */
 int bench_serve_touch(void);
 

@@ -17,17 +17,29 @@ struct bench_absences {
 	size_t count;
 };
 
+/* What the benchmarks of one run share. */
+struct bench_conditions {
+	int64_t row_ns; /* once a row has had this long and its fewest rounds, it ends */
+	bool no_peers;
+	struct bench_absences absences;
+	struct bench_contender gauge; /* a bare ring, which says how far apart the CPUs are */
+};
+
 struct bench_harness {
 	const struct bench *bench;
+	struct bench_conditions *conditions;
 	struct bench_contender contenders[2 + BENCH_MAX_PEERS]; /* rota, the floor, the peers */
 };
 
-/* Starts @bench's contenders. Peers are left out if @absences is NULL. */
-int bench_harness_open(struct bench_harness *harness, const struct bench *bench,
-		       struct bench_absences *absences, struct rota_error *err);
+/* Starts the gauge, which is the caller's to end. */
+int bench_start_gauge(struct bench_conditions *conditions, struct rota_error *err);
 
-int bench_harness_measure(struct bench_harness *harness, size_t bytes, struct bench_row *out,
-			  struct rota_error *err);
+/* Starts @bench's contenders. */
+int bench_harness_open(struct bench_harness *harness, const struct bench *bench,
+		       struct bench_conditions *conditions, struct rota_error *err);
+
+int bench_harness_measure(struct bench_harness *harness, const struct bench_point *point,
+			  struct bench_row *out, struct rota_error *err);
 
 void bench_harness_close(struct bench_harness *harness);
 

@@ -3,9 +3,11 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "tools/bench/commands.h"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
@@ -50,24 +52,32 @@ static const struct bench_peer torchrun = {
 			   "--no-python \"$2\""),
 			  "sh"),
 	.python = true,
+	.module = "torch",
 };
 
 static const struct bench_peer tbb = { .name = "oneTBB", .file = "peer-tbb" };
 
-/*
- * Ray probes the network as it starts, so it gets an empty one. In namespaces of their own, its
- * many processes and files also vanish with the first process, however that ends.
- */
+const char *const bench_isolated[] = {
+	"unshare",
+	"--map-root-user",
+	"--net",
+	"--pid",
+	"--kill-child",
+	"--mount-proc",
+	"sh",
+	"-c",
+	("ip link set lo up && mount -t tmpfs tmpfs /dev/shm && "
+	 "PYTHONUSERBASE=\"${PYTHONUSERBASE:-$HOME/.local}\" HOME=/dev/shm exec \"$@\""),
+	"sh",
+	NULL,
+};
+
 static const struct bench_peer ray = {
 	.name = "Ray",
 	.file = "peer_ray.py",
-	.launcher = WORDS("unshare", "--map-root-user", "--net", "--pid", "--kill-child",
-			  "--mount-proc", "sh", "-c",
-			  ("ip link set lo up && mount -t tmpfs tmpfs /dev/shm && "
-			   "PYTHONUSERBASE=\"${PYTHONUSERBASE:-$HOME/.local}\" HOME=/dev/shm "
-			   "RAY_TMPDIR=/dev/shm RAY_USAGE_STATS_ENABLED=0 exec \"$@\""),
-			  "sh"),
+	.launcher = bench_isolated,
 	.python = true,
+	.module = "ray",
 	.restless = true,
 };
 
@@ -76,6 +86,7 @@ static const struct bench_peer tensorflow_inline = {
 	.file = "peer_tensorflow.py",
 	.launcher = WORDS("env", "INTER_OP_THREADS=-1"),
 	.python = true,
+	.module = "tensorflow",
 };
 
 static const struct bench_peer tensorflow_pool = {
@@ -83,6 +94,7 @@ static const struct bench_peer tensorflow_pool = {
 	.file = "peer_tensorflow.py",
 	.launcher = WORDS("env", "INTER_OP_THREADS=2"),
 	.python = true,
+	.module = "tensorflow",
 };
 
 const struct bench_peer *const bench_tensorflow_peers[] = { &tensorflow_inline, &tensorflow_pool,
@@ -103,27 +115,48 @@ static bool exists(char path[PATH_MAX], const char *folder, const char *below, c
 static bool find_file(const char *file, char path[PATH_MAX])
 {
 	char program[PATH_MAX];
+	const char *folder = realpath("/proc/self/exe", program) ? dirname(program) : NULL;
 
-	if (realpath("/proc/self/exe", program) &&
-	    exists(path, dirname(program), "/bench/peers", file))
+	if (folder && (exists(path, folder, "/bench/scripts", file) ||
+		       exists(path, folder, "/bench/peers", file)))
 		return true;
 	return exists(path, BENCH_PEER_FOLDER, "", file);
+}
+
+static bool has_module(const char *python, const char *module)
+{
+	static const char probe[] =
+		"import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))";
+
+	return bench_command_succeeds(WORDS(python, "-c", probe, module));
+}
+
+/* The first in $ROTA_BENCH_PYTHON that has @module; or the last, which will say what it lacks. */
+static void choose_python(const char *module, char out[PATH_MAX])
+{
+	const char *list = getenv("ROTA_BENCH_PYTHON");
+
+	for (const char *at = list && *list ? list : "python3";; at += strcspn(at, ":") + 1) {
+		snprintf(out, PATH_MAX, "%.*s", (int)strcspn(at, ":"), at);
+		if (!module || !strchr(at, ':') || has_module(out, module))
+			return;
+	}
 }
 
 int bench_peer_command_line(const struct bench_peer *peer, const char *work,
 			    struct bench_command_line *out, struct rota_error *err)
 {
-	const char *python = getenv("ROTA_BENCH_PYTHON");
 	const char **word = out->words;
 
 	if (peer->file && !find_file(peer->file, out->path))
-		return rota_fail(
-			err, ROTA_UNAVAILABLE,
-			"not built; `tools/setup --bench` installs it, then configure again");
+		return rota_fail(err, ROTA_UNAVAILABLE,
+				 "not built; tools/bench/with-peers builds it");
 	for (size_t i = 0; peer->launcher && peer->launcher[i]; i++)
 		*word++ = peer->launcher[i];
-	if (peer->python)
-		*word++ = python ? python : "python3";
+	if (peer->python) {
+		choose_python(peer->module, out->python);
+		*word++ = out->python;
+	}
 	if (peer->file)
 		*word++ = out->path;
 	*word++ = work;

@@ -15,9 +15,16 @@ extern const struct bench_peer *const bench_torch_launchers[];
 extern const struct bench_peer *const bench_ray_peers[];
 extern const struct bench_peer *const bench_tensorflow_peers[];
 
+/*
+ * A launcher for a peer that probes the network or leaves files. In namespaces of their own, with
+ * no network, its processes and files vanish with the first process, however that ends.
+ */
+extern const char *const bench_isolated[];
+
 struct bench_command_line {
-	const char *words[48]; /* ends with NULL, and points into path */
+	const char *words[48]; /* ends with NULL, and points into the two below */
 	char path[PATH_MAX];
+	char python[PATH_MAX];
 };
 
 /* Returns ROTA_UNAVAILABLE if the peer was not built. */

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/process.h"
 
@@ -129,6 +130,22 @@ void bench_list_descendants(pid_t ancestor, struct bench_family *out)
 			out->pids[out->count++] = pid;
 	}
 	closedir(folder);
+}
+
+/* A process's CPU clock counts all of its threads, past and present. */
+int64_t bench_cpu_time_ns(const struct bench_family *family)
+{
+	int64_t total_ns = 0;
+
+	for (size_t i = 0; i < family->count; i++) {
+		struct timespec used;
+		clockid_t clock;
+
+		if (clock_getcpuclockid(family->pids[i], &clock) || clock_gettime(clock, &used))
+			return -1;
+		total_ns += used.tv_sec * ROTA_SECOND + used.tv_nsec;
+	}
+	return total_ns;
 }
 
 void bench_signal_family(pid_t child, int signal_number)

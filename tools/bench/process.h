@@ -23,6 +23,9 @@ int bench_serve_pair(int (*serve)(struct bench_server *server), bench_work *work
 /* Lists the children of @ancestor, theirs, and so on. */
 void bench_list_descendants(pid_t ancestor, struct bench_family *out);
 
+/* The CPU time that @family has used, or -1 if one has gone. It lags for one that is running. */
+int64_t bench_cpu_time_ns(const struct bench_family *family);
+
 /* Signals a child that has not been waited for, and its descendants. */
 void bench_signal_family(pid_t child, int signal_number);
 

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sched.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "tools/bench/load.h"
 
 enum {
 	FLOATS_PER_LINE = 16,
@@ -66,6 +66,8 @@ static struct bench_batch read_command(void)
 	batch.samples = strtoul(at, &at, 10);
 	batch.calls = strtoul(at, &at, 10);
 	batch.pause_ns = strtol(at, &at, 10);
+	batch.rate = strtoul(at, &at, 10);
+	batch.poisson = strtoul(at, &at, 10);
 	if (batch.bytes > BENCH_MAX_BYTES || batch.samples > BENCH_MAX_SAMPLES)
 		batch.samples = 0;
 	return batch;
@@ -108,6 +110,8 @@ static const char *take_samples(const struct bench_server *server, struct bench_
 {
 	const char *problem = NULL;
 
+	if (batch->rate && server->side == 0)
+		return bench_offer_load(server, call, batch, out_ns);
 	for (size_t i = 0; i < batch->samples && !problem; i++) {
 		int64_t start_ns;
 
@@ -116,24 +120,34 @@ static const char *take_samples(const struct bench_server *server, struct bench_
 		start_ns = read_clock_ns(server);
 		problem = repeat(server->work, call, batch->calls);
 		out_ns[i] = read_clock_ns(server) - start_ns;
+		if (!problem && server->check)
+			problem = server->check(call);
 	}
 	return problem;
 }
 
-/* One call that checks every element, a quarter of the batch to warm up, then the batch. */
-static const char *run_batch(const struct bench_server *server, struct bench_call *call,
-			     const struct bench_batch *batch, int64_t *out_ns)
+struct bench_batch bench_warm_up_for(const struct bench_batch *batch)
 {
 	struct bench_batch warm_up = *batch;
-	const char *problem;
 
 	if (batch->samples > 1)
 		warm_up.samples = batch->samples / 4 + 1;
 	else
-		warm_up.calls = batch->calls / 4 + 1;
+		warm_up.calls = batch->calls / 4;
+	return warm_up;
+}
+
+static const char *run_batch(const struct bench_server *server, struct bench_call *call,
+			     const struct bench_batch *batch, int64_t *out_ns)
+{
+	const struct bench_batch warm_up = bench_warm_up_for(batch);
+	const char *problem;
+
 	call->count = batch->bytes / sizeof(float);
 	call->stride = 1;
 	problem = repeat(server->work, call, 1);
+	if (!problem && server->check)
+		problem = server->check(call);
 	call->stride = FLOATS_PER_LINE;
 	if (!problem)
 		problem = take_samples(server, call, &warm_up, out_ns);
@@ -157,7 +171,7 @@ static void answer(const struct bench_server *server, const int64_t *samples_ns,
 
 static int answer_commands(const struct bench_server *server, struct bench_call *call)
 {
-	int64_t samples_ns[BENCH_MAX_SAMPLES];
+	static int64_t samples_ns[BENCH_MAX_SAMPLES];
 
 	if (server->side == 0) {
 		puts("ready");

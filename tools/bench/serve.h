@@ -1,24 +1,27 @@
 /*
  * The timed side of a benchmark. rota, the floors and the peers all run this same object code.
  *
- * A contender prints "ready", then runs one batch for each line of its input, and sleeps between:
+ * A contender prints "ready" and perhaps its version, then runs one batch for each line of its
+ * input, and sleeps between:
  *
- *     BYTES SAMPLES CALLS PAUSE_NS      is answered by      samples NS NS ...
+ *     BYTES SAMPLES CALLS PAUSE_NS [RATE POISSON]      is answered by      samples NS NS ...
  *
- * where each NS is the time of CALLS calls. It may print "error TEXT" at any point, and it exits
- * at the end of its input.
+ * where each NS is the time of CALLS calls. With a RATE the loop is open: see load.h. It may print
+ * "error TEXT" at any point, and it exits at the end of its input. peers/serve.py is this in
+ * Python.
  */
 #ifndef ROTA_BENCH_SERVE_H
 #define ROTA_BENCH_SERVE_H
 
 #include <semaphore.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 enum {
 	BENCH_MAX_BYTES = 256 << 20,
-	BENCH_MAX_SAMPLES = 1000,
+	BENCH_MAX_SAMPLES = 20000,
 };
 
 struct bench_batch {
@@ -26,7 +29,12 @@ struct bench_batch {
 	size_t samples;
 	size_t calls;	  /* in each sample */
 	int64_t pause_ns; /* slept before each sample, and not timed */
+	uint64_t rate;	  /* calls a second; if 0, each call follows the answer to the last */
+	bool poisson;	  /* the gaps between them are random, rather than equal */
 };
+
+/* What comes before @batch, after the one call that checks every element. */
+struct bench_batch bench_warm_up_for(const struct bench_batch *batch);
 
 /* What one call works on. */
 struct bench_call {
@@ -47,8 +55,18 @@ struct bench_pair {
 	struct bench_batch batch; /* written by side 0 before it posts go; no samples means exit */
 };
 
+/* The halves of a call, so that an open loop can overlap them. Answers are taken in order. */
+struct bench_flights {
+	size_t window; /* the most that may be unanswered */
+	bench_work *send;
+	/* Waits for at most @timeout_ns, and with 0 only looks. */
+	const char *(*receive)(const struct bench_call *call, int64_t timeout_ns, bool *answered);
+};
+
 struct bench_server {
 	bench_work *work;
+	bench_work *check;		     /* if set, it follows each sample, and is not timed */
+	const struct bench_flights *flights; /* if NULL, calls never overlap */
 	void *context;
 	struct bench_pair *pair; /* NULL for one process */
 	unsigned side;

@@ -2,16 +2,17 @@
 
 Usage: INTER_OP_THREADS=N peer_tensorflow.py TRIPSxDEVICES
 
-It speaks the protocol of serve.h. Graph rewriting is off, so that every node runs.
+Graph rewriting is off, so that every node runs.
 The time of a step without the loop is taken off, so that Python is not counted.
 """
 
-import importlib
 import os
 import sys
 import time
 from collections.abc import Callable
 from typing import Any
+
+import serve
 
 Step = Callable[[float], float]
 
@@ -44,31 +45,20 @@ def time_step(step: Step, value: float) -> int:
     answer = step(value)
     elapsed = time.perf_counter_ns() - start
     if answer != value:
-        raise ValueError("the answer is wrong")
+        raise ValueError(serve.WRONG_ANSWER)
     return elapsed
 
 
-def serve(trips: int, devices: int) -> None:
-    looped, bare = make_steps(importlib.import_module("tensorflow.compat.v1"), trips, devices)
-    print("ready", flush=True)
-    for line in sys.stdin:
-        _, samples, calls, pause_ns = map(int, line.split())
-        if calls != 1 or pause_ns:
-            raise ValueError("times only single steps, back to back")
-        times = [time_step(looped, i + 1) - time_step(bare, i + 1) for i in range(samples + 1)]
-        print("samples", *(max(elapsed, 0) for elapsed in times[1:]), flush=True)
-
-
 def main() -> None:
-    # TensorFlow remarks at length on the CPU's features. Its failures arrive as exceptions.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
-    try:
-        serve(*map(int, sys.argv[1].split("x")))
-    except ImportError as error:
-        print(f"error {error}; `pip install tensorflow-cpu`, or set ROTA_BENCH_PYTHON")
-    except Exception as error:
-        print("error", repr(error))
+    tf = serve.require("tensorflow.compat.v1")
+    looped, bare = make_steps(tf, *map(int, sys.argv[1].split("x")))
+
+    def take_samples(_size: int, samples: int) -> list[int]:
+        values = range(1, samples + 1)
+        return [max(time_step(looped, value) - time_step(bare, value), 0) for value in values]
+
+    serve.serve(take_samples, tf.__version__)
 
 
 if __name__ == "__main__":
-    main()
+    serve.run(main, quiet=True)

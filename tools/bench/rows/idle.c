@@ -12,28 +12,15 @@ enum {
 	NAPS_PER_SECOND = 10,
 };
 
-static const char *nap(const struct bench_call *call)
+static const char *nap_beside(const struct bench_call *call)
 {
-	(void)call;
 	bench_sleep_ns(ROTA_SECOND / NAPS_PER_SECOND);
-	return NULL;
+	return bench_cpu_time_ns(call->context) < 0 ? "a process of the job has gone" : NULL;
 }
 
-/* A process's CPU clock counts all of its threads, past and present. */
 static int64_t cpu_time_ns(void *context)
 {
-	const struct bench_family *job = context;
-	int64_t total_ns = 0;
-
-	for (size_t i = 0; i < job->count; i++) {
-		struct timespec used;
-		clockid_t clock;
-
-		if (clock_getcpuclockid(job->pids[i], &clock) == 0 &&
-		    clock_gettime(clock, &used) == 0)
-			total_ns += used.tv_sec * ROTA_SECOND + used.tv_nsec;
-	}
-	return total_ns;
+	return bench_cpu_time_ns(context);
 }
 
 /* One request comes first, so that the job is idle after work and has a client attached. */
@@ -48,8 +35,8 @@ static int watch_job(struct bench_session *session)
 	bench_list_descendants(getpid(), &job);
 	if (job.count <= IDLE_WORKERS)
 		return bench_give_up("cannot find the supervisor and its workers");
-	return bench_serve(
-		&(struct bench_server){ .work = nap, .context = &job, .clock_ns = cpu_time_ns });
+	return bench_serve(&(struct bench_server){
+		.work = nap_beside, .context = &job, .clock_ns = cpu_time_ns });
 }
 
 static int serve_idle(void)
@@ -103,6 +90,7 @@ const struct bench bench_idle_rows[] = {
 	{
 		.name = "idle",
 		.unit = "second",
+		.no_cpu_cost = true,
 		.schedule = { .rounds = 1, .samples = 1, .units_per_sample = 1 },
 		.rota = { "rota", serve_idle, 1.0 / NAPS_PER_SECOND },
 		.target = &almost_no_cpu,

@@ -16,19 +16,19 @@ static int serve_spawn(void)
 static const struct bench_target ahead = { "ahead of the best peer",
 					   { { BENCH_P50, .peers = 1 } } };
 
-#define ROW(row_name, row_peers, round_count, sample_count)                                \
-	{                                                                                  \
-		.name = (row_name), .group = "launch", .unit = "launch",                   \
-		.schedule = { .rounds = (round_count),                                     \
-			      .samples = (sample_count),                                   \
-			      .units_per_sample = 1 },                                     \
-		.rota = { "rota", serve_launch, 1 }, .floor = { "spawn", serve_spawn, 1 }, \
-		.peers = (row_peers), .peer_work = "true", .target = &ahead,               \
+#define ROW(row_name, row_peers, round_count, sample_count)                                   \
+	{                                                                                     \
+		.name = (row_name), .group = "launch", .unit = "launch", .no_cpu_cost = true, \
+		.schedule = { .rounds = (round_count),                                        \
+			      .samples = (sample_count),                                      \
+			      .units_per_sample = 1 },                                        \
+		.rota = { "rota", serve_launch, 1 }, .floor = { "spawn", serve_spawn, 1 },    \
+		.peers = (row_peers), .peer_work = "true", .target = &ahead,                  \
 	}
 
-/* torchrun takes seconds, so it has a row with fewer samples. */
+/* torchrun takes seconds, so it has a row of one sample. */
 const struct bench bench_launch_rows[] = {
-	ROW("launch", bench_mpi_launchers, 9, 8),
-	ROW("launch_torch", bench_torch_launchers, 1, 3),
+	ROW("launch", bench_mpi_launchers, 9, 4),
+	ROW("launch_torch", bench_torch_launchers, 1, 1),
 	{ 0 },
 };

@@ -119,6 +119,16 @@ const struct bench bench_message_rows[] = {
 		BENCH_BESIDE_MPI("round_trip", 128),
 	},
 	{
+		.name = "message_parked",
+		.group = "parked",
+		.unit = "message",
+		.min_bytes = 8,
+		.parked = true,
+		.schedule = { .rounds = 15, .samples = 100, .units_per_sample = 2 },
+		.rota = { "rota", serve_copies, 2 },
+		.floor = { "futex", bench_serve_futexes, 2 },
+	},
+	{
 		.name = "message_copy",
 		.group = "message",
 		.unit = "message",

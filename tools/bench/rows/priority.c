@@ -75,6 +75,7 @@ const struct bench bench_priority_rows[] = {
 		.name = "priority",
 		.unit = "request",
 		.min_bytes = sizeof(float),
+		.no_cpu_cost = true,
 		.schedule = { .rounds = 21, .samples = 500, .units_per_sample = 1 },
 		.rota = { "rota", serve_loaded, 1 },
 		.floor = { "one kernel", serve_one_kernel, 1 },

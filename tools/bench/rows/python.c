@@ -1,8 +1,15 @@
 /* rota from Python: torch.distributed beside Gloo, and a client beside Ray. */
 #include "tools/bench/peers.h"
 
-static const struct bench_peer client = { .file = "rota_request.py", .python = true };
-static const struct bench_peer torch = { .name = "Gloo", .file = "peer_torch.py", .python = true };
+static const struct bench_peer client = { .file = "rota_request.py",
+					  .python = true,
+					  .module = "rota" };
+static const struct bench_peer torch = {
+	.name = "Gloo",
+	.file = "peer_torch.py",
+	.python = true,
+	.module = "torch",
+};
 static const struct bench_peer *const gloo_peers[] = { &torch, NULL };
 
 static const struct bench_target small_target = {
@@ -21,7 +28,7 @@ static const struct bench_target request_target = {
 };
 
 #define TORCH_ROW(bytes)                                                            \
-	.name = "torch", .unit = "call", .min_bytes = bytes,                        \
+	.name = "torch", .unit = "call", .min_bytes = bytes, .no_cpu_cost = true,   \
 	.schedule = { .rounds = 15, .samples = 100, .units_per_sample = 1 },        \
 	.rota = { "rota", .units_per_call = 1, .program = &torch, .work = "rota" }, \
 	.peers = gloo_peers, .peer_work = "gloo"

@@ -209,18 +209,21 @@ static const struct bench_target resumed_promptly = {
 	{ { BENCH_P50, .ns = 50e6 }, { BENCH_P99, .ns = 50e6 } },
 };
 
-#define ROW(row_name, serve, bytes, sample_count, row_target)                                  \
-	{                                                                                      \
-		.name = (row_name), .group = "recover", .unit = "death", .min_bytes = (bytes), \
-		.schedule = { .rounds = 1, .samples = (sample_count), .units_per_sample = 1 }, \
-		.rota = { "rota", serve, 1, .fixed_bytes = sizeof(float) },                    \
-		.target = (row_target),                                                        \
+#define ROW(row_name, serve, bytes, round_count, sample_count, row_target)                    \
+	{                                                                                     \
+		.name = (row_name), .group = "recover", .unit = "death", .no_cpu_cost = true, \
+		.min_bytes = (bytes),                                                         \
+		.schedule = { .rounds = (round_count),                                        \
+			      .samples = (sample_count),                                      \
+			      .units_per_sample = 1 },                                        \
+		.rota = { "rota", serve, 1, .fixed_bytes = sizeof(float) },                   \
+		.target = (row_target),                                                       \
 	}
 
 const struct bench bench_recover_rows[] = {
-	ROW("recover", serve_told, 0, 100, &told_promptly),
-	ROW("recover_gib", serve_told_with_ballast, GIB, 7, &told_promptly),
-	ROW("resume", serve_resumed, 0, 100, &resumed_promptly),
-	ROW("resume_gib", serve_resumed_with_ballast, GIB, 7, &resumed_promptly),
+	ROW("recover", serve_told, 0, 5, 20, &told_promptly),
+	ROW("recover_gib", serve_told_with_ballast, GIB, 1, 3, &told_promptly),
+	ROW("resume", serve_resumed, 0, 5, 20, &resumed_promptly),
+	ROW("resume_gib", serve_resumed_with_ballast, GIB, 1, 3, &resumed_promptly),
 	{ 0 },
 };
