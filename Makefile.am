@@ -77,6 +77,7 @@ include tests/flow/Makefile.inc
 include tests/short/Makefile.inc
 include tests/job/Makefile.inc
 include tests/cliques/Makefile.inc
+include tests/stage/Makefile.inc
 include tests/faults/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/command/Makefile.inc

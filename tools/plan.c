@@ -91,6 +91,12 @@ void rota_print_operation(const struct rota_plan *plan, const struct rota_plan_i
 	const uint32_t *nodes = rota_plan_items(plan, instance->nodes);
 	const uint32_t *destinations = rota_plan_items(plan, instance->destinations);
 	const struct rota_partition_view view = rota_partition_view(plan, partitions[0]);
+
+	if (view.nodes[nodes[0]].op == ROTA_OP_STAGE) {
+		fputs("stage", stdout);
+		return;
+	}
+
 	const struct rota_collective_def *def =
 		&rota_collective_defs[rota_op_kind(view.nodes[nodes[0]].op)];
 

@@ -66,6 +66,13 @@ static struct columns measure_columns(const struct rota_plan *plan,
 	return columns;
 }
 
+static void print_stage(const struct rota_plan *plan, const struct rota_stage_terms *terms)
+{
+	printf("  %s", (const char *)rota_plan_items(plan, plan->stage_text) + terms->source);
+	if (terms->max_batch > 1)
+		printf(", %s of %u", terms->stacks ? "stacks" : "lists", terms->max_batch);
+}
+
 /* What the node is linked to: its peer or instance, then its consumers, most urgent first. */
 static void print_links(const struct rota_plan *plan, const struct rota_partition_view *view,
 			const struct rota_plan_node *node)
@@ -82,6 +89,8 @@ static void print_links(const struct rota_plan *plan, const struct rota_partitio
 	if (rota_op_is_collective(node->op))
 		printf("  rank %u of %s", node->collective.rank,
 		       rota_plan_text(plan, instances[node->collective.instance].name));
+	if (node->op == ROTA_OP_STAGE)
+		print_stage(plan, &rota_plan_stage(plan, node->stage)->terms);
 	if (node->op == ROTA_OP_ENTER)
 		printf("  %sinto %s", node->enter.constant ? "constant " : "",
 		       rota_plan_text(plan, view->frames[node->enter.frame].name));

@@ -11,7 +11,7 @@ static const char *const wait_kinds[ROTA_AWAITS_END] = {
 	[ROTA_AWAITS_VOTES] = "collective", [ROTA_AWAITS_CREDIT] = "credit",
 	[ROTA_AWAITS_READER] = "reader",    [ROTA_AWAITS_DEVICE] = "device",
 	[ROTA_AWAITS_ANSWER] = "answer",    [ROTA_AWAITS_CALL] = "call",
-	[ROTA_AWAITS_KEY] = "key",
+	[ROTA_AWAITS_KEY] = "key",	    [ROTA_AWAITS_STAGE] = "stage",
 };
 
 static const char *const blame_kinds[] = {

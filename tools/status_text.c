@@ -160,7 +160,9 @@ static void print_awaited(FILE *stream, const struct rota_snapshot *snapshot,
 				rota_member_text(snapshot, seat).text);
 	if (count > MOST_NAMED)
 		fprintf(stream, " and %u more", count - MOST_NAMED);
-	if (!count)
+	if (wait->record.kind == ROTA_AWAITS_STAGE)
+		fputs("its batch", stream);
+	else if (!count)
 		fputs(wait->record.kind == ROTA_AWAITS_DEVICE ? "its GPU" : "its turn", stream);
 }
 

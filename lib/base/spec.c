@@ -32,6 +32,17 @@ size_t rota_dtype_bytes(enum rota_dtype dtype)
 	return rota_dtype_valid(dtype) ? rota_dtype_sizes[dtype] : 0;
 }
 
+bool rota_specs_may_agree(const struct rota_spec *a, const struct rota_spec *b)
+{
+	if (a->dtype != b->dtype || a->rank != b->rank)
+		return false;
+	for (uint32_t i = 0; i < a->rank; i++)
+		if (a->dims[i] != b->dims[i] && a->dims[i] != ROTA_ANY_SIZE &&
+		    b->dims[i] != ROTA_ANY_SIZE)
+			return false;
+	return true;
+}
+
 bool rota_spec_is_fixed(const struct rota_spec *spec)
 {
 	for (uint32_t i = 0; i < spec->rank; i++)

@@ -71,6 +71,9 @@ static inline bool rota_spec_matches(const struct rota_spec *pattern, const stru
 	return true;
 }
 
+/* Whether one tensor could have both specs, in either of which a size may be ROTA_ANY_SIZE. */
+bool rota_specs_may_agree(const struct rota_spec *a, const struct rota_spec *b);
+
 /* Whether @tensor's spec is well-formed, and gives its size. Strings are not read. */
 static inline bool rota_tensor_is_whole(const struct rota_tensor *tensor)
 {

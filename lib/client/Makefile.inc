@@ -3,6 +3,7 @@ libcore_la_SOURCES += \
 	lib/client/gpu.c \
 	lib/client/loop.h \
 	lib/client/readiness.c \
+	lib/client/replicas.c \
 	lib/client/request.c \
 	lib/client/results.c \
 	lib/client/sharing.c \

@@ -30,7 +30,7 @@ static int bind_model(struct rota_client *client, unsigned number, struct rota_e
 
 	*model = (struct rota_model){ client, plan, (uint16_t)number, ROTA_NO_ERA, .ports = next };
 	model->links = calloc(plan->partitions.count, sizeof(struct rota_link *));
-	if (!model->links || !next)
+	if (!model->links || !next || !rota_model_bind_stages(model))
 		return rota_fail_memory(err);
 	for (uint32_t i = 0; i < plan->partitions.count; i++)
 		rota_device_set_add(&model->workers,
@@ -110,10 +110,20 @@ void rota_client_close(struct rota_client *client)
 	for (unsigned i = 0; i < ROTA_MAX_GRAPHS; i++) {
 		free(client->models[i].links);
 		free(client->models[i].ports);
+		free(client->models[i].stages);
 	}
 	rota_endpoint_close(client->endpoint);
 	free(client->requests.items);
 	free(client);
+}
+
+static unsigned count_graphs(const struct rota_client *client)
+{
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < client->endpoint->plan_count; i++)
+		count += client->models[i].variant_count != 0;
+	return count;
 }
 
 int rota_client_model(struct rota_client *client, const char *name, struct rota_model **out,
@@ -122,8 +132,9 @@ int rota_client_model(struct rota_client *client, const char *name, struct rota_
 	unsigned count = client->endpoint->plan_count;
 	struct rota_nearest search = { .word = name };
 
-	if (!name && count != 1)
-		return rota_fail(err, ROTA_NOT_FOUND, "the job has %u graphs; name one", count);
+	if (!name && (!count || client->models[0].variant_count != count))
+		return rota_fail(err, ROTA_NOT_FOUND, "the job has %u graphs; name one",
+				 count_graphs(client));
 	for (struct rota_model *model = client->models; model < client->models + count; model++) {
 		if (!name || strcmp(name, model->signature.name) == 0) {
 			*out = model;

@@ -17,6 +17,12 @@ struct rota_model {
 	struct rota_port *ports;
 	struct rota_signature signature;
 	uint64_t kept_on_gpu; /* a bit for each output, as in the client's seat */
+	/* The variants of a graph follow each other. The user has only the first. */
+	struct rota_model *first;
+	unsigned variant_count; /* the first's, like the next */
+	unsigned last_variant;
+	unsigned running; /* requests */
+	struct rota_stage_record **stages;
 };
 
 enum rota_request_state {
@@ -94,6 +100,14 @@ void rota_request_recycle(struct rota_request *request);
 
 /* Where output @index is, if the request has succeeded and still has it. Else NULL. */
 struct rota_value **rota_request_output_place(const struct rota_request *request, unsigned index);
+
+/* replicas.c */
+
+/* In the order of the plans. False if memory ran out. */
+bool rota_model_bind_stages(struct rota_model *model);
+
+/* Makes its model the variant with the least to do, if any is up. */
+void rota_request_choose_variant(struct rota_request *request);
 
 /* gpu.c: all but the first are for a client that uses a GPU. */
 

@@ -142,8 +142,11 @@ int rota_model_keep_on_gpu(struct rota_model *model, unsigned index, struct rota
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
 				 "output '%s': bytes cannot be kept on a GPU",
 				 signature->outputs[index].name);
-	model->kept_on_gpu |= UINT64_C(1) << index;
-	atomic_store(&endpoint->seat->kept_on_gpu[model->number], model->kept_on_gpu);
+	for (struct rota_model *variant = model; variant < model + model->variant_count;
+	     variant++) {
+		variant->kept_on_gpu |= UINT64_C(1) << index;
+		atomic_store(&endpoint->seat->kept_on_gpu[variant->number], variant->kept_on_gpu);
+	}
 	return ROTA_OK;
 }
 

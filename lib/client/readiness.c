@@ -76,6 +76,23 @@ static bool may_come_back(const struct rota_graph_record *record)
 	return !atomic_load(&record->down_for_good);
 }
 
+static bool is_any_up(const struct rota_model *model)
+{
+	for (unsigned i = 0; i < model->variant_count; i++)
+		if (model[i].era != ROTA_NO_ERA)
+			return true;
+	return false;
+}
+
+static bool has_any_hope(const struct rota_model *model,
+			 bool (*has_hope)(const struct rota_graph_record *))
+{
+	for (unsigned i = 0; i < model->variant_count; i++)
+		if (has_hope(record_of(&model[i])))
+			return true;
+	return false;
+}
+
 /* Returns ROTA_DEADLINE_EXCEEDED if there is still hope after @timeout_ns. */
 static int await_era(struct rota_model *model, bool (*has_hope)(const struct rota_graph_record *),
 		     int64_t timeout_ns, struct rota_error *err)
@@ -86,8 +103,8 @@ static int await_era(struct rota_model *model, bool (*has_hope)(const struct rot
 
 	/* A caller that never sleeps would not hear that the supervisor has gone. */
 	rota_endpoint_attend(endpoint);
-	while (!(rc = rota_endpoint_check(endpoint, err)) && model->era == ROTA_NO_ERA) {
-		if (!has_hope(record_of(model)))
+	while (!(rc = rota_endpoint_check(endpoint, err)) && !is_any_up(model)) {
+		if (!has_any_hope(model, has_hope))
 			return rota_graph_record_cause(record_of(model), err);
 		if (!rota_endpoint_go_on(endpoint, &wait, rota_client_receive(model->client))) {
 			(void)rota_graph_record_cause(record_of(model), err);

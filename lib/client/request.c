@@ -175,9 +175,15 @@ void rota_request_set_time_limit(struct rota_request *request, int64_t limit_ns)
 	request->time_limit_ns = limit_ns;
 }
 
+/* For any thread: a submit may be choosing another variant. */
+static const struct rota_model *model_of(const struct rota_request *request)
+{
+	return __atomic_load_n(&request->model, __ATOMIC_SEQ_CST);
+}
+
 static _Atomic uint64_t *cancellation_word(const struct rota_request *request)
 {
-	return &request->model->client->endpoint->seat->cancelled[request->id.request / 64];
+	return &model_of(request)->client->endpoint->seat->cancelled[request->id.request / 64];
 }
 
 static uint64_t cancellation_bit(const struct rota_request *request)
@@ -187,12 +193,14 @@ static uint64_t cancellation_bit(const struct rota_request *request)
 
 void rota_request_cancel(struct rota_request *request)
 {
-	const struct rota_model *model = request->model;
 	const uint64_t bit = cancellation_bit(request);
 
-	if (rota_endpoint_is_inherited(model->client->endpoint) ||
+	if (rota_endpoint_is_inherited(model_of(request)->client->endpoint) ||
 	    (atomic_fetch_or(cancellation_word(request), bit) & bit))
 		return;
+
+	const struct rota_model *model = model_of(request);
+
 	pthread_mutex_lock(&model->client->links_lock);
 	for (size_t i = 0; model->era != ROTA_NO_ERA && i < model->plan->partitions.count; i++)
 		rota_link_nudge(model->links[i]);
@@ -254,7 +262,11 @@ int rota_request_submit(struct rota_request *request, struct rota_error *err)
 			rc = rota_fail(err, ROTA_FAILED_PRECONDITION, "input '%s' has not been set",
 				       model->signature.inputs[i].name);
 	if (!rc && rota_unlikely(model->era == ROTA_NO_ERA))
-		rc = rota_model_check_ready(model, err);
+		rc = rota_model_check_ready(model->first, err);
+	if (!rc && model->first->variant_count > 1) {
+		rota_request_choose_variant(request);
+		model = request->model;
+	}
 	if (!rc && rota_unlikely(model->client->uses_gpu))
 		rc = rota_request_download_inputs(request, err);
 	if (rc)
@@ -275,6 +287,7 @@ int rota_request_submit(struct rota_request *request, struct rota_error *err)
 		rota_request_drop_downloads(request);
 	rota_request_clear_results(request);
 	request->state = ROTA_REQUEST_RUNNING;
+	model->running++;
 	request->workers_left = (uint32_t)model->plan->partitions.count;
 	request->unanswered = model->workers;
 	request->give_up_ns =

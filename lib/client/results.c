@@ -74,6 +74,7 @@ static void check_outputs(struct rota_request *request)
 
 static void finish(struct rota_request *request)
 {
+	request->model->running--;
 	if (request->state == ROTA_REQUEST_ABANDONED) {
 		rota_request_recycle(request);
 		return;

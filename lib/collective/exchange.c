@@ -128,7 +128,9 @@ static ROTA_COLD int fail_disagreement(const struct rota_exchange *exchange, uns
 	const struct rota_clique *clique = exchange->clique;
 	const struct rota_value *theirs = exchange->inboxes[peer].first;
 	__typeof__(rota_share_text) *describe =
-		clique->board->has_ranks ? rota_call_text : rota_share_text;
+		clique->board->has_ranks || exchange->envelope.kind == ROTA_MESSAGE_STAGE_COLLECTIVE
+			? rota_call_text
+			: rota_share_text;
 
 	if (theirs->envelope.flags & ROTA_FLAG_FAILED)
 		return rota_value_error(theirs, err);

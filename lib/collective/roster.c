@@ -54,34 +54,55 @@ int rota_roster_add_plan(struct rota_board *board, const struct rota_plan *plan,
 	return ROTA_OK;
 }
 
-static struct rota_device_set group_of(const struct rota_board *board, unsigned seat)
-{
-	struct rota_device_set group = { 0 }, before;
+/* Cliques that overlap, directly or through others, are a group. It goes by one of its seats. */
+struct grouping {
+	unsigned groups[ROTA_MAX_DEVICES];
+	unsigned memberships[ROTA_MAX_DEVICES];
+};
 
-	rota_device_set_add(&group, seat);
-	do {
-		before = group;
-		for (unsigned i = 0; i < board->clique_count; i++)
-			if (rota_device_sets_overlap(&group, &board->cliques[i].members))
-				rota_device_set_unite(&group, &board->cliques[i].members);
-	} while (!rota_device_sets_equal(&group, &before));
-	return group;
+static void add_to_groups(const struct rota_board *board, struct grouping *grouping,
+			  const struct rota_clique_key *key)
+{
+	for (uint32_t rank = 0; rank < key->size; rank++) {
+		const unsigned old = grouping->groups[key->ids[rank]];
+
+		grouping->memberships[key->ids[rank]]++;
+		for (unsigned seat = 0; seat < board->device_count; seat++)
+			if (grouping->groups[seat] == old)
+				grouping->groups[seat] = grouping->groups[key->ids[0]];
+	}
 }
 
-void rota_roster_choose_sequencers(struct rota_board *board)
+bool rota_roster_stage_key(const struct rota_board *board, const struct rota_plan *plan,
+			   size_t index, struct rota_clique_key *key)
 {
-	unsigned memberships[ROTA_MAX_DEVICES] = { 0 };
+	const struct rota_plan_node *node = rota_plan_stage_node(plan, index);
 
+	if (node->collective.instance == ROTA_PLAN_NONE || node->collective.rank)
+		return false;
+	(void)find_key(board, plan, rota_plan_instance(plan, node)->clique, key);
+	return key->size > 1;
+}
+
+void rota_roster_choose_sequencers(struct rota_board *board, const struct rota_plan *const *plans)
+{
+	struct grouping grouping = { 0 };
+	struct rota_clique_key key;
+
+	for (unsigned seat = 0; seat < board->device_count; seat++)
+		grouping.groups[seat] = seat;
 	for (unsigned i = 0; i < board->clique_count; i++)
-		for (unsigned seat = 0; seat < board->device_count; seat++)
-			memberships[seat] += rota_device_set_has(&board->cliques[i].members, seat);
+		add_to_groups(board, &grouping, &board->cliques[i].key);
+	for (unsigned graph = 0; graph < board->graph_count; graph++)
+		for (size_t i = 0; i < plans[graph]->stages.count; i++)
+			if (rota_roster_stage_key(board, plans[graph], i, &key))
+				add_to_groups(board, &grouping, &key);
 	for (unsigned seat = 0; seat < board->device_count; seat++) {
-		const struct rota_device_set group = group_of(board, seat);
 		unsigned best = seat;
 
 		for (unsigned other = board->device_count; other--;)
-			if (rota_device_set_has(&group, other) &&
-			    memberships[other] >= memberships[best])
+			if (grouping.groups[other] == grouping.groups[seat] &&
+			    grouping.memberships[other] >= grouping.memberships[best])
 				best = other;
 		board->workers[seat].sequencer = best;
 	}

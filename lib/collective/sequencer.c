@@ -41,7 +41,7 @@ static void post(struct rota_sequencer *sequencer, unsigned seat,
 	}
 	message->envelope = *envelope;
 	message->sender = seat;
-	rota_value_enqueue(&sequencer->loopback, message);
+	rota_value_enqueue(&sequencer->inbox, message);
 }
 
 void rota_sequencer_vote(struct rota_sequencer *sequencer, struct rota_envelope envelope,
@@ -54,6 +54,12 @@ void rota_sequencer_vote(struct rota_sequencer *sequencer, struct rota_envelope 
 void rota_sequencer_withdraw(struct rota_sequencer *sequencer, struct rota_envelope envelope)
 {
 	envelope.kind = ROTA_MESSAGE_WITHDRAWAL;
+	post(sequencer, sequencer->seat, &envelope, NULL, 0);
+}
+
+void rota_sequencer_propose(struct rota_sequencer *sequencer, struct rota_envelope envelope)
+{
+	envelope.kind = ROTA_MESSAGE_PROPOSAL;
 	post(sequencer, sequencer->seat, &envelope, NULL, 0);
 }
 
@@ -188,6 +194,28 @@ static void withdraw(struct rota_sequencer *sequencer, struct rota_entry *entry,
 	rota_value_drop(request);
 }
 
+/* A member that has been lost is left out. The era of the batch has then ended. */
+static void order_batch(struct rota_sequencer *sequencer, struct rota_value *proposal)
+{
+	const struct rota_endpoint *endpoint = sequencer->endpoint;
+	struct rota_envelope order = proposal->envelope;
+	const struct rota_plan *plan = endpoint->plans[order.plan];
+	const struct rota_plan_instance *instances = rota_plan_items(plan, plan->instances);
+	const struct rota_plan_clique *cliques = rota_plan_items(plan, plan->cliques);
+	const struct rota_plan_array members = cliques[instances[order.target].clique].partitions;
+	const uint32_t *partitions = rota_plan_items(plan, members);
+
+	rota_value_drop(proposal);
+	order.kind = ROTA_MESSAGE_BATCH;
+	for (size_t rank = 0; rank < members.count; rank++) {
+		const unsigned seat =
+			rota_board_find(endpoint->board, rota_plan_device(plan, partitions[rank]));
+
+		if (seat == endpoint->self.seat || endpoint->by_seat[seat])
+			post(sequencer, seat, &order, NULL, 0);
+	}
+}
+
 void rota_sequencer_lose_member(struct rota_sequencer *sequencer, uint32_t seat)
 {
 	for (uint32_t i = 0; i < sequencer->ballots.capacity;) {
@@ -214,7 +242,8 @@ static bool makes_sense(const struct rota_sequencer *sequencer, const struct rot
 	    envelope->target >= endpoint->plans[envelope->plan]->instances.count)
 		return false;
 	if (envelope->kind != ROTA_MESSAGE_VOTE)
-		return envelope->kind == ROTA_MESSAGE_WITHDRAWAL;
+		return envelope->kind == ROTA_MESSAGE_WITHDRAWAL ||
+		       envelope->kind == ROTA_MESSAGE_PROPOSAL;
 	if (message->tensor.size_bytes != sizeof(struct rota_vote))
 		return false;
 
@@ -236,6 +265,8 @@ int rota_sequencer_hear(struct rota_sequencer *sequencer, struct rota_value *mes
 	}
 	if (message->envelope.kind == ROTA_MESSAGE_VOTE)
 		count(sequencer, entry, message);
+	else if (message->envelope.kind == ROTA_MESSAGE_PROPOSAL)
+		order_batch(sequencer, message);
 	else
 		withdraw(sequencer, entry, message);
 	return ROTA_OK;

@@ -1,5 +1,6 @@
 /*
- * One order for the collectives of GPU cliques that overlap, without which NCCL deadlocks.
+ * One order for the collectives of GPU cliques that overlap, without which NCCL deadlocks, and
+ * for the batches of sharded stages, which block in their collectives.
  *
  * A member whose collective is ready sends the sequencer a vote. Once every member has, the
  * sequencer sends each a verdict. Links keep order, so all members launch in the sequencer's.
@@ -21,12 +22,13 @@ struct rota_vote {
 	uint32_t unused;
 };
 
-/* Every GPU worker has one, to reach the sequencer by. Only the sequencer's holds votes. */
+/* Every worker has one, to reach the sequencer by. Only the sequencer's holds votes. */
 struct rota_sequencer {
 	struct rota_endpoint *endpoint;
 	unsigned seat;
-	/* What the sequencer's worker sends itself, so that no call comes back into its caller. */
-	struct rota_value_queue loopback;
+	/* Verdicts; and what its worker sends itself, so that no call comes back into its caller.
+	 */
+	struct rota_value_queue inbox;
 	struct rota_table ballots; /* each item is a chain of votes */
 };
 
@@ -38,10 +40,13 @@ void rota_sequencer_vote(struct rota_sequencer *sequencer, struct rota_envelope 
 			 const struct rota_vote *vote);
 void rota_sequencer_withdraw(struct rota_sequencer *sequencer, struct rota_envelope envelope);
 
+/* Has every member of the instance sent @envelope as a ROTA_MESSAGE_BATCH, in its turn. */
+void rota_sequencer_propose(struct rota_sequencer *sequencer, struct rota_envelope envelope);
+
 /* Drops the votes of a member that has been lost. The others' steps end, and withdraw theirs. */
 void rota_sequencer_lose_member(struct rota_sequencer *sequencer, uint32_t seat);
 
-/* Takes over a vote or a withdrawal, whose sender is set. Fails if it makes no sense. */
+/* Takes over a vote, withdrawal or proposal, whose sender is set. Fails if it makes no sense. */
 int rota_sequencer_hear(struct rota_sequencer *sequencer, struct rota_value *message,
 			struct rota_error *err);
 

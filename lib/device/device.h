@@ -113,6 +113,10 @@ struct rota_device_ops {
 	bool (*map_window)(struct rota_device *device,
 			   struct rota_device_window *window); /* sets data */
 	void (*unmap_window)(struct rota_device *device, const struct rota_device_window *window);
+	/* Starts the kernels that are queued, so that a stage can put its own work behind them. */
+	int (*lend_queue)(struct rota_device *device, void **stream, struct rota_error *err);
+	/* Lets the calling thread stand in for the scheduler's, while that makes no call. */
+	void (*adopt_thread)(struct rota_device *device);
 	/* Queues a mark. Marks count up from 1. */
 	int (*mark)(struct rota_device *device, uint64_t *mark, struct rota_error *err);
 	/* The last mark reached. Cheap enough to spin on. An error means the device is lost. */

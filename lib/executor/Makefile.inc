@@ -13,8 +13,18 @@ libcore_la_SOURCES += \
 	lib/executor/program.c lib/executor/program.h \
 	lib/executor/queue.c lib/executor/queue.h \
 	lib/executor/run.c lib/executor/spread.h \
+	lib/executor/stage/batch.c \
+	lib/executor/stage/calls.c \
+	lib/executor/stage/choosing.c \
+	lib/executor/stage/collectives.c \
+	lib/executor/stage/loading.c lib/executor/stage/stages.h \
+	lib/executor/stage/minder.c lib/executor/stage/minder.h \
+	lib/executor/stage/rows.c \
+	lib/executor/stage/shards.c lib/executor/stage/shards.h \
+	lib/executor/stage/stacking.c \
 	lib/executor/step.c lib/executor/step.h \
 	lib/executor/stream.c \
 	lib/executor/table.c lib/executor/table.h \
 	lib/executor/transfer.c \
+	lib/executor/verdicts.c \
 	lib/executor/waits.c

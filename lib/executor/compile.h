@@ -9,8 +9,9 @@
 #include "topology/strengths.h"
 
 struct rota_compile_options {
-	bool cpu;     /* place GPU:n on CPU:n */
-	bool outline; /* leave out the constants' data: the plan can be shown, but not run */
+	bool cpu;	  /* place GPU:n on CPU:n */
+	bool outline;	  /* leave out the constants' data: the plan can be shown, but not run */
+	unsigned variant; /* chooses a replica of each stage that has them */
 	/* All the graphs of the job, whose devices Configure and SYSTEM:0 take into account. */
 	const struct rota_graph *const *job_graphs;
 	unsigned job_graph_count;
@@ -23,5 +24,8 @@ struct rota_compile_options {
  */
 int rota_plan_compile(const struct rota_graph *graph, const struct rota_compile_options *options,
 		      int *plan_fd, struct rota_error *err);
+
+/* How many plans it takes to use the replicas of every stage evenly. Past the limit, any more. */
+unsigned rota_graph_variant_count(const struct rota_graph *graph);
 
 #endif

@@ -7,20 +7,37 @@ enum {
 	HEAVY_BYTES = 4096
 };
 
-static bool is_on_device(const struct rota_step *step, const struct rota_plan_node *node)
+static bool is_on_device(const struct rota_executor *executor, unsigned allocation)
 {
-	return step->program->device_heap && !(node->allocation & ROTA_ALLOCATION_ON_HOST);
+	return executor->device_queue && !(allocation & ROTA_ALLOCATION_ON_HOST);
+}
+
+static struct rota_heap *host_heap(struct rota_store *store, unsigned allocation)
+{
+	return allocation & ROTA_ALLOCATION_SHARED ? &store->arena.heap : &store->private_heap;
 }
 
 struct rota_heap *rota_output_heap(const struct rota_step *step, const struct rota_plan_node *node)
 {
 	struct rota_store *store = step->program->store;
 
-	if (is_on_device(step, node))
-		return node->allocation & ROTA_ALLOCATION_WINDOW ? store->window_heap
-								 : step->program->device_heap;
-	return node->allocation & ROTA_ALLOCATION_SHARED ? &store->arena.heap
-							 : &store->private_heap;
+	if (!is_on_device(step->executor, node->allocation))
+		return host_heap(store, node->allocation);
+	return node->allocation & ROTA_ALLOCATION_WINDOW ? store->window_heap
+							 : step->program->device_heap;
+}
+
+struct rota_value *rota_executor_make(struct rota_executor *executor, unsigned allocation,
+				      const struct rota_spec *spec, size_t size_bytes,
+				      struct rota_error *err)
+{
+	struct rota_store *store = &executor->endpoint->store;
+
+	if (is_on_device(executor, allocation))
+		return rota_device_memory_make(executor->endpoint,
+					       allocation & ROTA_ALLOCATION_WINDOW, spec,
+					       size_bytes, err);
+	return rota_value_make(store, host_heap(store, allocation), spec, size_bytes, err);
 }
 
 /* A loan holds a reference, so memory that a peer can still read is never reused. */
@@ -47,11 +64,7 @@ struct rota_value *rota_output_for(struct rota_step *step, const struct rota_pla
 	}
 	if (rota_spec_check(spec, &size_bytes, err))
 		return NULL;
-	if (is_on_device(step, node))
-		return rota_device_memory_make(step->executor->endpoint,
-					       node->allocation & ROTA_ALLOCATION_WINDOW, spec,
-					       size_bytes, err);
-	return rota_value_make(step->program->store, heap, spec, size_bytes, err);
+	return rota_executor_make(step->executor, node->allocation, spec, size_bytes, err);
 }
 
 static int launch(const struct rota_step *step, const struct rota_kernel *kernel,

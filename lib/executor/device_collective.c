@@ -34,7 +34,7 @@ int rota_step_vote(struct rota_step *step, struct rota_firing firing, struct rot
 		wait->vote.flags |= ROTA_FLAG_DEAD;
 	else
 		vote.spec = *rota_member_spec(value, false);
-	rota_sequencer_vote(&queue->sequencer, wait->vote, &vote);
+	rota_sequencer_vote(&step->executor->sequencer, wait->vote, &vote);
 	return ROTA_OK;
 }
 
@@ -71,46 +71,30 @@ static struct rota_collective call_of(const struct rota_device_wait *wait)
 static int launch(struct rota_device_queue *queue, const struct rota_device_wait *wait,
 		  struct rota_error *err)
 {
-	struct rota_device_clique *clique =
-		rota_program_clique(wait->program, wait->firing.node)->on_device;
-
-	if (!clique || wait->is_void)
-		return give_up(wait);
-	/* The call may wait for members that have not been woken. */
-	rota_outbox_flush(&queue->executor->endpoint->outbox);
-
+	const struct rota_clique *clique = rota_program_clique(wait->program, wait->firing.node);
 	const struct rota_collective call = call_of(wait);
-	int rc = queue->device->ops->collective(queue->device, clique, &call, err);
 
-	if (!rc)
-		return rota_device_queue_note_collective(queue, wait, err);
-	(void)rota_device_queue_explain(queue, rc, err);
-	if (!queue->executor->endpoint->failure.code)
-		rota_gpu_cliques_break(&queue->cliques, clique, err);
-	return give_up(wait);
+	rota_pulse_set(queue->executor->pulse, position,
+		       rota_position_of(wait->program->number, wait->firing.node));
+	if (wait->is_void || rota_device_queue_launch(queue, clique, &call, err))
+		return give_up(wait);
+	return rota_device_queue_note_work(queue, wait->step, err);
 }
 
-int rota_device_queue_hear(struct rota_device_queue *queue, uint32_t seat,
-			   struct rota_value *message, struct rota_error *err)
+int rota_device_queue_hear_verdict(struct rota_device_queue *queue,
+				   const struct rota_value *verdict, struct rota_error *err)
 {
-	const struct rota_envelope envelope = message->envelope;
+	const struct rota_envelope *envelope = &verdict->envelope;
+	struct rota_device_wait *wait =
+		envelope->target < queue->waits.count ? queue->waits.items[envelope->target] : NULL;
+	const bool go = !envelope->flags;
 	struct rota_error failure;
 	int rc = ROTA_OK;
 
-	message->sender = seat;
-	if (envelope.kind != ROTA_MESSAGE_VERDICT)
-		return rota_sequencer_hear(&queue->sequencer, message, err);
-	if (envelope.flags & ROTA_FLAG_FAILED)
-		rc = rota_value_error(message, &failure);
-	rota_value_drop(message);
-
-	struct rota_device_wait *wait =
-		envelope.target < queue->waits.count ? queue->waits.items[envelope.target] : NULL;
-	const bool go = !envelope.flags;
-
-	if (seat != queue->sequencer.seat || !wait || wait->kind != ROTA_WAIT_VERDICT ||
-	    (go && wait->vote.flags & ROTA_FLAG_DEAD))
+	if (!wait || wait->kind != ROTA_WAIT_VERDICT || (go && wait->vote.flags & ROTA_FLAG_DEAD))
 		return rota_fail(err, ROTA_INTERNAL, "a verdict does not fit any vote");
+	if (envelope->flags & ROTA_FLAG_FAILED)
+		rc = rota_value_error(verdict, &failure);
 	if (go && wait->input) /* for a Barrier, the verdict is all there is to it */
 		rc = launch(queue, wait, &failure);
 	rota_device_wait_end(queue, wait, rc ? &failure : NULL);

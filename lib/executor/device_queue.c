@@ -86,7 +86,6 @@ int rota_device_queue_init(struct rota_device_queue *queue, struct rota_executor
 	rota_device_memory_open(executor->endpoint, executor->device);
 	rota_list_init(&queue->marked);
 	rota_list_init(&queue->spare);
-	rota_sequencer_init(&queue->sequencer, executor->endpoint);
 	executor->device_queue = queue;
 	executor->endpoint->waiter.before_sleep = before_sleep;
 	queue->device->while_blocked = while_blocked;
@@ -106,7 +105,6 @@ void rota_device_queue_deinit(struct rota_device_queue *queue)
 		queue->device->ops->free(queue->device, queue->constants.items[i]);
 	free(queue->waits.items);
 	free(queue->constants.items);
-	rota_sequencer_deinit(&queue->sequencer);
 	rota_device_memory_close(queue->executor->endpoint);
 }
 
@@ -209,8 +207,7 @@ void rota_step_leave_device(struct rota_step *step)
 		rota_list_remove(place);
 		wait->step = NULL;
 		if (wait->kind == ROTA_WAIT_VERDICT)
-			rota_sequencer_withdraw(&step->executor->device_queue->sequencer,
-						wait->vote);
+			rota_sequencer_withdraw(&step->executor->sequencer, wait->vote);
 	}
 	step->fence = NULL;
 }
@@ -230,13 +227,43 @@ int rota_device_queue_note_work(struct rota_device_queue *queue, struct rota_ste
 	return step->fence ? ROTA_OK : ROTA_RESOURCE_EXHAUSTED;
 }
 
-int rota_device_queue_note_collective(struct rota_device_queue *queue,
-				      const struct rota_device_wait *wait, struct rota_error *err)
+int rota_device_queue_launch(struct rota_device_queue *queue, const struct rota_clique *clique,
+			     const struct rota_collective *call, struct rota_error *err)
 {
-	rota_pulse_set(queue->executor->pulse, position,
-		       rota_position_of(wait->program->number, wait->firing.node));
-	span_after(queue, queue->last_mark)->has_collective = true;
-	return rota_device_queue_note_work(queue, wait->step, err);
+	struct rota_endpoint *endpoint = queue->executor->endpoint;
+	struct rota_device_clique *on_device = clique->on_device;
+
+	if (!on_device)
+		return rota_fail(err, ROTA_UNAVAILABLE, "its clique is being formed again");
+	/* The call may wait for members that have not been woken. */
+	rota_outbox_flush(&endpoint->outbox);
+
+	int rc = queue->device->ops->collective(queue->device, on_device, call, err);
+
+	if (!rc) {
+		span_after(queue, queue->last_mark)->has_collective = true;
+		return rota_device_queue_note_work(queue, NULL, err);
+	}
+	rc = rota_device_queue_explain(queue, rc, err);
+	if (!endpoint->failure.code)
+		rota_gpu_cliques_break(&queue->cliques, on_device, err);
+	return rc;
+}
+
+int rota_device_queue_lend(struct rota_device_queue *queue, struct rota_error *err)
+{
+	void *stream;
+
+	if (queue->unmarked_polls)
+		rota_device_queue_mark(queue);
+	return queue->device->ops->lend_queue(queue->device, &stream, err);
+}
+
+void rota_device_queue_mind(struct rota_device_queue *queue)
+{
+	queue->device->ops->adopt_thread(queue->device);
+	read_mark(queue);
+	rota_gpu_cliques_check(&queue->cliques);
 }
 
 void rota_device_queue_void_votes(struct rota_device_queue *queue, const struct rota_clique *clique)
@@ -250,11 +277,8 @@ void rota_device_queue_void_votes(struct rota_device_queue *queue, const struct 
 	}
 }
 
-void rota_device_queue_lose_peer(struct rota_device_queue *queue, uint32_t seat)
+void rota_device_queue_lose_sequencer(struct rota_device_queue *queue)
 {
-	rota_sequencer_lose_member(&queue->sequencer, seat);
-	if (seat != queue->sequencer.seat)
-		return;
 	for (size_t i = 0; i < queue->waits.count; i++)
 		if (queue->waits.items[i]->kind == ROTA_WAIT_VERDICT)
 			rota_device_wait_end(queue, queue->waits.items[i], NULL);
@@ -289,22 +313,10 @@ static bool mark_is_due(struct rota_device_queue *queue)
 	       ++queue->unmarked_polls > MOST_POLLS_UNMARKED;
 }
 
-static bool hear_self(struct rota_device_queue *queue)
-{
-	struct rota_value_queue *loopback = &queue->sequencer.loopback;
-	const bool any = loopback->first != NULL;
-	struct rota_error err;
-
-	for (struct rota_value *message; (message = rota_value_dequeue(loopback));)
-		if (rota_device_queue_hear(queue, message->sender, message, &err))
-			rota_endpoint_fail(queue->executor->endpoint, &err);
-	return any;
-}
-
 bool rota_device_queue_poll(struct rota_device_queue *queue)
 {
 	const uint64_t reached = queue->reached;
-	bool progressed = hear_self(queue);
+	bool progressed = false;
 
 	if (queue->unmarked_polls && mark_is_due(queue))
 		rota_device_queue_mark(queue);

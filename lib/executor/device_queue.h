@@ -9,7 +9,6 @@
 #ifndef ROTA_EXECUTOR_DEVICE_QUEUE_H
 #define ROTA_EXECUTOR_DEVICE_QUEUE_H
 
-#include "collective/sequencer.h"
 #include "executor/gpu_cliques.h"
 #include "executor/step.h"
 
@@ -60,7 +59,6 @@ struct rota_device_queue {
 	struct rota_list spare;
 	ROTA_ARRAY(struct rota_device_wait *) waits;
 	ROTA_ARRAY(void *) constants;
-	struct rota_sequencer sequencer;
 	struct rota_gpu_cliques cliques;
 	struct rota_device_span spans[ROTA_DEVICE_SPANS]; /* by mark */
 };
@@ -84,16 +82,21 @@ bool rota_device_queue_is_idle(const struct rota_device_queue *queue);
 int rota_device_queue_note_work(struct rota_device_queue *queue, struct rota_step *step,
 				struct rota_error *err);
 
-/* Likewise for the collective that @wait voted for. */
-int rota_device_queue_note_collective(struct rota_device_queue *queue,
-				      const struct rota_device_wait *wait, struct rota_error *err);
+/* Queues a collective. If that fails, the clique is broken. */
+int rota_device_queue_launch(struct rota_device_queue *queue, const struct rota_clique *clique,
+			     const struct rota_collective *call, struct rota_error *err);
+
+/* Before a stage is called, which may queue work of its own behind all that is there. */
+int rota_device_queue_lend(struct rota_device_queue *queue, struct rota_error *err);
+
+/* Keeps the pulse and the cliques up to date while the worker's loop cannot, on any thread. */
+void rota_device_queue_mind(struct rota_device_queue *queue);
 
 /* Keeps the votes cast so far from launching, since @clique's communicator has changed. */
 void rota_device_queue_void_votes(struct rota_device_queue *queue,
 				  const struct rota_clique *clique);
 
-/* For a worker that has been lost, after the steps that needed it have been forgotten. */
-void rota_device_queue_lose_peer(struct rota_device_queue *queue, uint32_t seat);
+void rota_device_queue_lose_sequencer(struct rota_device_queue *queue);
 
 /* Queues a mark now. */
 void rota_device_queue_mark(struct rota_device_queue *queue);
@@ -119,8 +122,8 @@ int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_program 
 
 /* device_collective.c */
 
-/* Takes over a message to or from the sequencer in @seat. Fails if it makes no sense. */
-int rota_device_queue_hear(struct rota_device_queue *queue, uint32_t seat,
-			   struct rota_value *message, struct rota_error *err);
+/* Fails if it makes no sense. */
+int rota_device_queue_hear_verdict(struct rota_device_queue *queue,
+				   const struct rota_value *verdict, struct rota_error *err);
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/spec.h"
 #include "executor/device_queue.h"
 #include "executor/loop.h"
+#include "executor/stage/shards.h"
 
 enum {
 	MESSAGES_PER_POLL = 16,
@@ -216,14 +217,17 @@ static void route(struct rota_executor *executor, const struct rota_link *from,
 		rota_value_drop(value);
 }
 
-/* The sequencer's messages outlive their steps. */
+/* The messages of the sequencer, and between the copies of a stage, outlive their steps. */
 static int handle_other(struct rota_executor *executor, const struct rota_link *from,
 			struct rota_value *value, struct rota_error *err)
 {
-	if (executor->device_queue && !is_client(executor, from->peer.seat))
-		return rota_device_queue_hear(executor->device_queue, from->peer.seat, value, err);
-	rota_value_drop(value);
-	return rota_fail(err, ROTA_INTERNAL, "a message does not fit the plan");
+	if (is_client(executor, from->peer.seat)) {
+		rota_value_drop(value);
+		return rota_fail(err, ROTA_INTERNAL, "a message does not fit the plan");
+	}
+	if (value->envelope.kind == ROTA_MESSAGE_STAGE_COLLECTIVE)
+		return rota_stages_hear_peer(executor, from, value, err);
+	return rota_executor_hear(executor, from->peer.seat, value, err);
 }
 
 static int handle_message(void *context, struct rota_link *from, struct rota_value *value,
@@ -256,6 +260,10 @@ bool rota_executor_run(struct rota_executor *executor)
 
 	if (!turn)
 		return false;
+	if (turn->is_stage) {
+		rota_stage_take_turn(rota_container_of(turn, struct rota_stage, turn));
+		return true;
+	}
 
 	struct rota_step *step = rota_container_of(turn, struct rota_step, turn);
 
@@ -264,6 +272,16 @@ bool rota_executor_run(struct rota_executor *executor)
 	rota_pulse_set(executor->pulse, is_running_nodes, true);
 	rota_step_run(step);
 	rota_pulse_set(executor->pulse, is_running_nodes, false);
+	return true;
+}
+
+bool rota_executor_add_turn(struct rota_executor *executor)
+{
+	struct rota_run_queue *queue = &executor->queue;
+
+	if (!rota_array_reserve(&queue->heap, executor->turn_count + 1 - queue->heap.count))
+		return false;
+	executor->turn_count++;
 	return true;
 }
 
@@ -292,6 +310,8 @@ static void follow_era(struct rota_executor *executor, struct rota_program *prog
 		if (step->program == program)
 			rota_step_forget(step);
 	}
+	if (executor->stages)
+		rota_stages_end_era(executor->stages, program);
 	if (program->era != ROTA_NO_ERA)
 		rota_program_connect(program, executor->endpoint);
 }
@@ -313,8 +333,7 @@ static void peer_gone(struct rota_endpoint *endpoint, struct rota_link *link)
 		return;
 	}
 	follow_eras(executor);
-	if (executor->device_queue)
-		rota_device_queue_lose_peer(executor->device_queue, link->peer.seat);
+	rota_executor_lose_worker(executor, link->peer.seat);
 }
 
 static void route_early_messages(struct rota_executor *executor)
@@ -362,6 +381,7 @@ int rota_executor_init(struct rota_executor *executor, struct rota_endpoint *end
 		.device = device,
 	};
 	rota_list_init(&executor->steps);
+	rota_sequencer_init(&executor->sequencer, endpoint);
 	if (!device->ops->host_memory)
 		rc = rota_cpu_ops.open(&(struct rota_device_config){ .core_count = 1 },
 				       &executor->host, err);
@@ -376,6 +396,8 @@ void rota_executor_deinit(struct rota_executor *executor)
 	for (unsigned seat = executor->endpoint->board->device_count; seat < ROTA_MAX_SEATS; seat++)
 		if (executor->endpoint->by_seat[seat])
 			forget_client(executor->endpoint->by_seat[seat]);
+	rota_stages_unload(executor);
+	rota_sequencer_deinit(&executor->sequencer);
 	for (unsigned i = 0; i < ROTA_MAX_GRAPHS; i++) {
 		if (!executor->programs[i])
 			continue;

@@ -3,6 +3,7 @@
 #define ROTA_EXECUTOR_EXECUTOR_H
 
 #include "base/list.h"
+#include "collective/sequencer.h"
 #include "device/device.h"
 #include "executor/queue.h"
 #include "transport/endpoint.h"
@@ -22,13 +23,15 @@ struct rota_executor {
 	struct rota_pulse *pulse;
 	struct rota_run_queue queue;
 	struct rota_list steps;
-	size_t steps_made;
-	bool was_heavy; /* the last slice ended with a kernel that may have taken long */
+	size_t turn_count; /* that the queue has room for */
+	bool was_heavy;	   /* the last slice ended with a kernel that may have taken long */
 	struct rota_device *device;
 	struct rota_device_queue *device_queue; /* NULL if the device has host memory */
 	struct rota_device *host; /* likewise: a CPU, for loop counters and predicates */
 	struct rota_value_queue
-		early; /* messages about clients or eras that it has yet to hear of */
+		early;		    /* messages about clients or eras that it has yet to hear of */
+	struct rota_stages *stages; /* NULL if it has none */
+	struct rota_sequencer sequencer;
 	struct rota_program *programs[ROTA_MAX_GRAPHS];
 };
 
@@ -44,6 +47,26 @@ void rota_executor_deinit(struct rota_executor *executor);
 /* Each does a bounded amount of work, and says whether there was any. */
 bool rota_executor_receive(struct rota_executor *executor);
 bool rota_executor_run(struct rota_executor *executor);
+
+/* Makes room in the run queue for one more step or stage. False if memory ran out. */
+bool rota_executor_add_turn(struct rota_executor *executor);
+
+/* A value in the memory that @allocation calls for. Sets @err if it returns NULL. */
+struct rota_value *rota_executor_make(struct rota_executor *executor, unsigned allocation,
+				      const struct rota_spec *spec, size_t size_bytes,
+				      struct rota_error *err);
+
+/* verdicts.c */
+
+/* Takes over a message to or from the sequencer, sent by @seat. Fails if it makes no sense. */
+int rota_executor_hear(struct rota_executor *executor, uint32_t seat, struct rota_value *message,
+		       struct rota_error *err);
+
+/* Acts on what waits in the sequencer's inbox, as far as the first batch. */
+void rota_executor_obey(struct rota_executor *executor);
+
+/* After the steps that needed it have been forgotten. */
+void rota_executor_lose_worker(struct rota_executor *executor, uint32_t seat);
 
 static inline struct rota_guest *rota_guest_of(const struct rota_link *client)
 {

@@ -8,6 +8,9 @@
  * Nodes outside loops come first, then those of each frame together. An Enter is in the parent
  * frame and an Exit in the child. Each frame numbers its own slots from 0. A Const in a loop that
  * has no incoming edge feeds every iteration, as a constant Enter does.
+ *
+ * A graph whose stages have replicas is several plans in a row, its variants, which differ only in
+ * their devices. The first holds the constants' data for all.
  */
 #ifndef ROTA_EXECUTOR_PLAN_H
 #define ROTA_EXECUTOR_PLAN_H
@@ -16,6 +19,7 @@
 
 #include "ops/op.h"
 #include "shm/segment.h"
+#include "stage/terms.h"
 #include "topology/device_id.h"
 
 #define ROTA_PLAN_MAGIC UINT64_C(0x6e616c7061746f72) /* "rotaplan" */
@@ -72,7 +76,7 @@ struct rota_plan_node {
 			uint32_t index; /* in the plan's constants */
 		} constant;
 		struct {
-			uint32_t instance; /* in the plan's instances */
+			uint32_t instance; /* in the plan's; ROTA_PLAN_NONE for a lone Stage */
 			uint32_t rank;	   /* in that instance's clique */
 		} collective;
 		struct {
@@ -86,7 +90,7 @@ struct rota_plan_node {
 			uint32_t stream; /* in the plan's streams */
 		} emit;
 	};
-	uint32_t unused;
+	uint32_t stage; /* a Stage's, in the plan's stages */
 };
 
 struct rota_plan_detail {
@@ -177,6 +181,21 @@ struct rota_plan_instance {
 	uint32_t unused;
 };
 
+struct rota_plan_result {
+	uint32_t name; /* in the text of the stages */
+	uint32_t node;
+};
+
+/* One device's copy of a stage. It has the same index in every variant. */
+struct rota_plan_stage {
+	struct rota_stage_terms terms;
+	uint32_t name;
+	uint32_t partition;
+	uint32_t node;
+	struct rota_plan_array inputs;	/* struct rota_spec */
+	struct rota_plan_array results; /* struct rota_plan_result */
+};
+
 struct rota_plan {
 	struct rota_segment_header header;
 	uint32_t name;		      /* in the text */
@@ -191,6 +210,9 @@ struct rota_plan {
 	struct rota_plan_array feeds;
 	struct rota_plan_array cliques;
 	struct rota_plan_array instances;
+	struct rota_plan_array stages;
+	struct rota_plan_array stage_text; /* char */
+	uint32_t variant;
 };
 
 _Static_assert(sizeof(struct rota_plan_node) == 32, "two nodes to a cache line");
@@ -226,6 +248,28 @@ static inline const struct rota_plan_instance *rota_plan_instance(const struct r
 	return (const struct rota_plan_instance *)rota_plan_items(plan, plan->instances) +
 	       node->collective.instance;
 }
+
+static inline const struct rota_plan_stage *rota_plan_stage(const struct rota_plan *plan,
+							    size_t index)
+{
+	return (const struct rota_plan_stage *)rota_plan_items(plan, plan->stages) + index;
+}
+
+static inline const struct rota_plan_node *rota_plan_stage_node(const struct rota_plan *plan,
+								size_t index)
+{
+	const struct rota_plan_stage *stage = rota_plan_stage(plan, index);
+
+	return (const struct rota_plan_node *)rota_plan_items(
+		       plan, rota_plan_partition(plan, stage->partition)->nodes) +
+	       stage->node;
+}
+
+/*
+ * The first variant that has stage @index of @plans[@number] on the same device. The stage is
+ * loaded and metered for that one alone.
+ */
+unsigned rota_plan_stage_owner(const struct rota_plan *const *plans, unsigned number, size_t index);
 
 static inline struct rota_device_id rota_plan_device(const struct rota_plan *plan, uint32_t index)
 {

@@ -97,7 +97,7 @@ static int bind_kernel(const struct rota_program *program, struct rota_device *d
 /* The program's own reference keeps any kernel from writing over it. */
 static int bind_constant(const struct rota_program *program, uint32_t index, struct rota_error *err)
 {
-	const struct rota_plan *plan = program->plan;
+	const struct rota_plan *plan = program->constants;
 	const struct rota_plan_node *node = &program->nodes[index];
 	const struct rota_plan_constant *constants = rota_plan_items(plan, plan->constants);
 	const struct rota_plan_constant *constant = &constants[node->constant.index];
@@ -136,6 +136,8 @@ static int bind_node(struct rota_program *program, struct rota_device *device, u
 		[ROTA_OP_LOOP_COND] = ROTA_ACTION_FORWARD,
 		[ROTA_OP_CONTROL_TRIGGER] = ROTA_ACTION_TRIGGER,
 		[ROTA_OP_EMIT] = ROTA_ACTION_EMIT,
+		[ROTA_OP_STAGE] = ROTA_ACTION_STAGE,
+		[ROTA_OP_RESULT] = ROTA_ACTION_FORWARD,
 		[ROTA_OP_SEND] = ROTA_ACTION_SEND,
 		[ROTA_OP_RECV] = ROTA_ACTION_RECV,
 	};
@@ -273,6 +275,7 @@ int rota_program_prepare(struct rota_endpoint *endpoint, struct rota_device *dev
 	if (!program)
 		return rota_fail_memory(err);
 	program->plan = plan;
+	program->constants = endpoint->plans[number - plan->variant];
 	program->number = (uint16_t)number;
 	program->era = ROTA_NO_ERA;
 	program->store = &endpoint->store;

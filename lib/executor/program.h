@@ -24,6 +24,7 @@ enum rota_action {
 	ROTA_ACTION_RECV,
 	ROTA_ACTION_COLLECTIVE,
 	ROTA_ACTION_COLLECTIVE_ON_DEVICE,
+	ROTA_ACTION_STAGE,
 	ROTA_ACTION_MERGE,
 	ROTA_ACTION_TRIGGER,
 	ROTA_ACTION_ENTER,
@@ -41,6 +42,7 @@ struct rota_binding {
 	union {
 		struct rota_kernel kernel;
 		struct rota_value *constant;
+		struct rota_stage *stage;
 		struct rota_link *link; /* a Send's; NULL for the client */
 		bool yields_index;	/* a Merge's second output is used */
 	};
@@ -61,6 +63,7 @@ struct rota_program {
 	const struct rota_spec *specs;
 	struct rota_store *store;
 	const struct rota_plan *plan;
+	const struct rota_plan *constants; /* the plan that has their data */
 	const struct rota_plan_partition *partition;
 	uint16_t number;     /* of the plan, in the job */
 	uint32_t era;	     /* its links are this era's, and no others may be used */

@@ -18,6 +18,7 @@ struct rota_turn {
 	int64_t hogged_ns;
 	uint32_t place_plus_one; /* 0 while it is not queued */
 	bool looping;
+	bool is_stage; /* it is a stage's, not a step's */
 };
 
 /* A zeroed queue is empty. Reserve room in the heap for every step there is. */

@@ -7,6 +7,7 @@
  */
 #include "executor/loop.h"
 #include "executor/spread.h"
+#include "executor/stage/stages.h"
 
 enum {
 	SLICE_NODES = 256
@@ -242,6 +243,8 @@ static ROTA_ALWAYS_INLINE uint32_t run_node(struct visit visit, struct slice *sl
 		slice->nodes_left = 1;
 		return awaiting_unless(
 			rota_step_vote(step, firing, take_if_live(visit), visit.dead, visit.err));
+	case ROTA_ACTION_STAGE:
+		return awaiting_unless(rota_step_enter_stage(step, firing, visit.dead, visit.err));
 	case ROTA_ACTION_EMIT:
 		return awaiting_unless(rota_step_emit(step, firing, visit.err));
 	case ROTA_ACTION_SWITCH:

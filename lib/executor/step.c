@@ -3,6 +3,7 @@
 
 #include "executor/loop.h"
 #include "executor/spread.h"
+#include "executor/stage/stages.h"
 
 struct rota_iteration *rota_iteration_new(struct rota_step *step, struct rota_frame *frame)
 {
@@ -67,8 +68,7 @@ static struct rota_step *spare_step(struct rota_executor *executor, struct rota_
 {
 	if (program->spare_steps)
 		return program->spare_steps;
-	if (!rota_array_reserve(&executor->queue.heap,
-				executor->steps_made + 1 - executor->queue.heap.count))
+	if (!rota_executor_add_turn(executor))
 		return NULL;
 
 	struct rota_step *step = calloc(1, sizeof(*step));
@@ -81,7 +81,7 @@ static struct rota_step *spare_step(struct rota_executor *executor, struct rota_
 	step->envelope.plan = program->number;
 	step->expiry.expired = expire;
 	rota_list_init(&step->device_waits);
-	executor->steps_made++;
+	rota_list_init(&step->stays);
 	program->spare_steps = step;
 	return step;
 }
@@ -127,6 +127,8 @@ static void recycle(struct rota_step *step)
 {
 	struct rota_executor *executor = step->executor;
 
+	if (!rota_list_empty(&step->stays))
+		rota_step_leave_stages(step);
 	rota_run_queue_remove(&executor->queue, &step->turn);
 	if (step->turn.urgency.deadline_ns != ROTA_NEVER)
 		rota_reactor_cancel_timer(executor->endpoint->reactor, &step->expiry);

@@ -47,8 +47,8 @@ struct rota_step {
 	size_t ready_bound;
 	struct rota_loop *due_loops; /* that may have an iteration to finish or begin */
 	struct rota_iteration *root;
-	uint32_t awaited; /* messages, collectives, held Emits, loops that span partitions */
-	uint32_t awaited_locally; /* those of them that its own device will supply */
+	uint32_t awaited; /* messages, collectives, held Emits, rows, loops that span partitions */
+	uint32_t awaited_locally; /* those of them that its own device or stages will supply */
 	uint32_t unsent;	  /* Sends outside loops */
 	bool reported;
 	struct rota_envelope envelope; /* names the step */
@@ -61,6 +61,7 @@ struct rota_step {
 	ROTA_ARRAY(struct rota_firing) held_emits;
 	struct rota_timer expiry;
 	struct rota_list place; /* in the executor's steps */
+	struct rota_list stays; /* at stages */
 	struct rota_list device_waits;
 	struct rota_device_wait *fence; /* the one behind all the work that it has queued */
 	struct rota_step *next_spare;

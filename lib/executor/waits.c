@@ -1,6 +1,7 @@
 /* What a worker's steps wait for, for its bulletin. The oldest steps come first. */
 #include "executor/device_queue.h"
 #include "executor/loop.h"
+#include "executor/stage/shards.h"
 
 struct scribe {
 	struct rota_edition *edition;
@@ -127,18 +128,44 @@ static void add_stream(struct scribe scribe)
 		wait->awaits_client = true;
 }
 
-static void add_vote(struct scribe scribe, const struct rota_device_wait *vote)
+static void add_vote(struct scribe scribe, struct rota_firing firing,
+		     const struct rota_envelope *vote)
 {
-	const struct rota_clique *clique = rota_program_clique(vote->program, vote->firing.node);
-	struct rota_wait_record *wait = add(scribe, ROTA_AWAITS_VOTES, vote->firing);
+	const struct rota_clique *clique = rota_program_clique(scribe.step->program, firing.node);
+	struct rota_wait_record *wait = add(scribe, ROTA_AWAITS_VOTES, firing);
 
 	if (!wait)
 		return;
-	wait->envelope.target = vote->vote.target;
-	rota_device_set_add(&wait->awaited, scribe.step->executor->device_queue->sequencer.seat);
+	wait->envelope.target = vote->target;
+	rota_device_set_add(&wait->awaited, scribe.step->executor->sequencer.seat);
 	for (unsigned rank = 0; rank < clique->size; rank++)
 		rota_device_set_add(&wait->awaited, rota_clique_seat(clique, rank));
 	rota_device_set_remove(&wait->awaited, clique->seat);
+}
+
+static void add_row(struct scribe scribe, const struct rota_stage_row *row)
+{
+	const struct rota_shard *shard = row->stage->shard;
+	const struct rota_exchange *exchange =
+		shard && row->state == ROTA_ROW_RUNNING ? shard->exchange : NULL;
+
+	if (row->state == ROTA_ROW_VOTING) {
+		add_vote(scribe, row->firing, &row->vote);
+		return;
+	}
+
+	struct rota_wait_record *wait =
+		add(scribe, exchange ? ROTA_AWAITS_COLLECTIVE : ROTA_AWAITS_STAGE, row->firing);
+
+	if (wait && exchange)
+		wait->awaited = rota_exchange_awaited_seats(exchange);
+}
+
+static void add_rows(struct scribe scribe)
+{
+	rota_list_for_each(place, &scribe.step->stays)
+		rota_list_for_each(item, &rota_container_of(place, struct rota_stay, place)->rows)
+			add_row(scribe, rota_container_of(item, struct rota_stage_row, in_stay));
 }
 
 static void add_device_waits(struct scribe scribe)
@@ -150,7 +177,7 @@ static void add_device_waits(struct scribe scribe)
 			rota_container_of(place, struct rota_device_wait, in_step);
 
 		if (wait->kind == ROTA_WAIT_VERDICT)
-			add_vote(scribe, wait);
+			add_vote(scribe, wait->firing, &wait->vote);
 	}
 	if (step->fence)
 		add(scribe, ROTA_AWAITS_DEVICE, (struct rota_firing){ step->root, ROTA_PLAN_NONE });
@@ -169,6 +196,7 @@ void rota_executor_describe(struct rota_endpoint *endpoint, struct rota_edition 
 		if (!scribe.step->awaited || edition->has_more_waits)
 			continue;
 		add_stream(scribe);
+		add_rows(scribe);
 		add_device_waits(scribe);
 		add_table(scribe);
 		add_recvs_outside_loops(scribe);

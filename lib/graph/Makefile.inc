@@ -12,6 +12,7 @@ libcore_la_SOURCES += \
 	lib/graph/document.c lib/graph/document.h \
 	lib/graph/draft.c lib/graph/draft.h \
 	lib/graph/draft_collective.c \
+	lib/graph/draft_stage.c \
 	lib/graph/file.c \
 	lib/graph/frames.c \
 	lib/graph/graph.c lib/graph/graph.h \
@@ -49,6 +50,7 @@ libcore_la_SOURCES += \
 	lib/graph/short/types.c \
 	lib/graph/short/values.c \
 	lib/graph/simplify.c \
+	lib/graph/stages.c \
 	lib/graph/steering.c \
 	lib/graph/slice.c lib/graph/slice.h \
 	lib/graph/sort.c \

@@ -9,6 +9,7 @@
 static int (*const passes[])(struct rota_ir *ir) = {
 	/* Check what the user wrote. */
 	rota_ir_resolve,
+	rota_ir_add_results,
 	rota_ir_group_instances,
 	rota_ir_sort,
 	rota_ir_find_frames,
@@ -67,6 +68,7 @@ static void free_ir(struct rota_ir *ir)
 	rota_intern_free(&ir->spec_numbers);
 	free(ir->specs.items);
 	free(ir->instances.items);
+	free(ir->stages.items);
 	free(ir->frames.items);
 	free(ir->shares.items);
 	rota_intern_free(&ir->cliques);

@@ -132,9 +132,12 @@ struct workers {
 	size_t first; /* CPUs come before GPUs */
 };
 
-static void add_worker(struct workers *workers, struct rota_device_id device)
+static void add_worker(struct workers *workers, struct rota_device_id device, bool cpu)
 {
 	const struct rota_device_id *first = &workers->items[workers->first];
+
+	if (cpu)
+		device.type = ROTA_DEVICE_CPU;
 
 	for (size_t i = 0; i < workers->count; i++)
 		if (!memcmp(&workers->items[i], &device, sizeof(device)))
@@ -149,14 +152,11 @@ static void add_worker(struct workers *workers, struct rota_device_id device)
 
 static void add_workers_of(struct workers *workers, const struct rota_graph *graph, bool cpu)
 {
-	for (size_t i = 0; i < graph->nodes.count; i++) {
-		const struct rota_graph_node *node = &graph->nodes.items[i];
-
-		if (node->has_device && !is_on_system(node))
-			add_worker(workers, (struct rota_device_id){ cpu ? ROTA_DEVICE_CPU
-									 : node->device.type,
-								     node->device.index });
-	}
+	for (size_t i = 0; i < graph->nodes.count; i++)
+		if (graph->nodes.items[i].has_device && !is_on_system(&graph->nodes.items[i]))
+			add_worker(workers, graph->nodes.items[i].device, cpu);
+	for (size_t i = 0; i < graph->replicas.count; i++)
+		add_worker(workers, graph->replicas.items[i], cpu);
 }
 
 static int configure(struct rota_graph *graph, const struct workers *workers,
@@ -197,7 +197,7 @@ int rota_graph_configure(const struct rota_graph *graph, const struct rota_compi
 	for (unsigned i = 0; i < options->job_graph_count; i++)
 		add_workers_of(&workers, options->job_graphs[i], options->cpu);
 	if (!workers.count)
-		add_worker(&workers, (struct rota_device_id){ ROTA_DEVICE_CPU, 0 });
+		add_worker(&workers, (struct rota_device_id){ ROTA_DEVICE_CPU, 0 }, true);
 	rc = rota_graph_copy(graph, out, err);
 	return rc ? rc : configure(*out, &workers, err);
 }

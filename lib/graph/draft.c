@@ -33,6 +33,17 @@ const char *const rota_key_names[ROTA_KEY_END] = {
 	[ROTA_KEY_FRAME] = "frame",
 	[ROTA_KEY_CONSTANT] = "constant",
 	[ROTA_KEY_PARALLEL_ITERATIONS] = "parallel_iterations",
+	[ROTA_KEY_PLUGIN] = "plugin",
+	[ROTA_KEY_ONNX] = "onnx",
+	[ROTA_KEY_PYTHON] = "python",
+	[ROTA_KEY_BATCH] = "batch",
+	[ROTA_KEY_DELAY] = "delay_us",
+	[ROTA_KEY_STACK] = "stack",
+	[ROTA_KEY_MEMORY] = "memory",
+	[ROTA_KEY_SHAPE] = "shape",
+	[ROTA_KEY_OUTPUTS] = "outputs",
+	[ROTA_KEY_OPTIONS] = "options",
+	[ROTA_KEY_REPLICAS] = "replicas",
 	[ROTA_KEY_RANK] = "rank",
 	[ROTA_KEY_ROOT] = "root",
 	[ROTA_KEY_AXIS] = "axis",
@@ -60,6 +71,7 @@ static const uint16_t key_attributes[ROTA_KEY_END] = {
 	[ROTA_KEY_FRAME] = ROTA_ATTRIBUTE_FRAME,
 	[ROTA_KEY_CONSTANT] = ROTA_ATTRIBUTE_FRAME,
 	[ROTA_KEY_PARALLEL_ITERATIONS] = ROTA_ATTRIBUTE_FRAME,
+	[ROTA_KEY_PLUGIN... ROTA_KEY_REPLICAS] = ROTA_ATTRIBUTE_STAGE,
 	[ROTA_KEY_RANK] = ROTA_ATTRIBUTE_COLLECTIVE,
 	[ROTA_KEY_ROOT] = ROTA_ATTRIBUTE_ROOT,
 	[ROTA_KEY_AXIS] = ROTA_ATTRIBUTE_AXIS,
@@ -155,21 +167,21 @@ int rota_draft_claim(struct rota_draft *draft, const char *text, enum rota_key *
 	}
 	if (!takes_key(op, key))
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s takes no '%s'", op->name, text);
-	if (draft->claimed & 1U << key)
+	if (draft->claimed & rota_key_bit(key))
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "duplicate key '%s'", text);
-	draft->claimed |= 1U << key;
+	draft->claimed |= rota_key_bit(key);
 	*out = (enum rota_key)key;
 	return ROTA_OK;
 }
 
 /* Makes room for one more data input, before the control inputs. */
-static int widen_merge(struct rota_draft *draft, struct rota_error *err)
+static int widen(struct rota_draft *draft, struct rota_error *err)
 {
 	struct rota_graph_edge displaced = { 0 };
 
 	if (draft->node.data_count == ROTA_MERGE_MAX_INPUTS)
-		return rota_fail(err, ROTA_INVALID_ARGUMENT, "Merge takes at most %d inputs",
-				 ROTA_MERGE_MAX_INPUTS);
+		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s takes at most %d inputs",
+				 rota_ops[draft->node.op].name, ROTA_MERGE_MAX_INPUTS);
 	if (draft->inputs.count > draft->node.data_count)
 		displaced = draft->inputs.items[draft->node.data_count];
 	draft->node.data_count++;
@@ -186,15 +198,16 @@ static int add_input(struct rota_draft *draft, const char *text, uint32_t line,
 		return rc;
 	if (edge.output == ROTA_GRAPH_CONTROL)
 		return rota_array_push(&draft->inputs, edge) ? ROTA_OK : rota_fail_memory(err);
-	if (draft->node.op == ROTA_OP_MERGE && draft->data_count == draft->node.data_count)
-		rc = widen_merge(draft, err);
+	if ((draft->node.op == ROTA_OP_MERGE || draft->node.op == ROTA_OP_STAGE) &&
+	    draft->data_count == draft->node.data_count)
+		rc = widen(draft, err);
 	if (draft->data_count < draft->node.data_count)
 		draft->inputs.items[draft->data_count] = edge;
 	draft->data_count++;
 	return rc;
 }
 
-static int set_device(struct rota_graph_node *node, const char *text, struct rota_error *err)
+int rota_draft_set_device(struct rota_graph_node *node, const char *text, struct rota_error *err)
 {
 	struct rota_device_name name;
 	bool is_local = *text && *text != '/';
@@ -286,7 +299,7 @@ int rota_draft_set(struct rota_draft *draft, enum rota_key key, const char *text
 	case ROTA_KEY_INPUTS:
 		return rota_draft_blame(key, add_input(draft, text, line, err), err);
 	case ROTA_KEY_DEVICE:
-		return set_device(&draft->node, text, err);
+		return rota_draft_set_device(&draft->node, text, err);
 	case ROTA_KEY_DTYPE:
 		return set_dtype(attributes, text, err);
 	case ROTA_KEY_REDUCTION:
@@ -322,6 +335,8 @@ int rota_draft_set(struct rota_draft *draft, enum rota_key key, const char *text
 	case ROTA_KEY_FRAME:
 		rc = rota_graph_name(draft->graph, text, strlen(text), &draft->node.operand, err);
 		break;
+	case ROTA_KEY_PLUGIN ... ROTA_KEY_REPLICAS:
+		return rota_draft_set_stage(draft, key, text, err);
 	default:
 		return rota_draft_set_collective(draft, key, text, err);
 	}
@@ -365,6 +380,8 @@ int rota_draft_settle(struct rota_draft *draft, const struct rota_tensor *value,
 	const struct rota_graph_node *node = &draft->node;
 	const struct rota_op_def *op = &rota_ops[node->op];
 
+	if (node->op == ROTA_OP_STAGE)
+		return rota_draft_settle_stage(draft, err);
 	if (draft->data_count != node->data_count)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%s takes %s%u input%s, but has %u",
 				 op->name, node->op == ROTA_OP_MERGE ? "at least " : "",
@@ -396,6 +413,7 @@ int rota_draft_finish(struct rota_draft *draft, const struct rota_tensor *value,
 	size_t literal_count = graph->literals.count;
 	size_t literal_bytes = graph->literal_data.count;
 	size_t weight_count = graph->weights.count;
+	size_t stage_count = graph->stages.count;
 	int rc = rota_draft_settle(draft, value, err);
 
 	draft->node.input_count = (uint32_t)draft->inputs.count;
@@ -405,6 +423,7 @@ int rota_draft_finish(struct rota_draft *draft, const struct rota_tensor *value,
 		graph->literals.count = literal_count;
 		graph->literal_data.count = literal_bytes;
 		graph->weights.count = weight_count;
+		graph->stages.count = stage_count;
 	}
 	return rc;
 }

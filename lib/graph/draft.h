@@ -29,6 +29,19 @@ enum rota_key {
 	ROTA_KEY_FRAME,
 	ROTA_KEY_CONSTANT,
 	ROTA_KEY_PARALLEL_ITERATIONS,
+	/* Those of draft_stage.c. The first three are in the order of enum rota_stage_kind. */
+	ROTA_KEY_PLUGIN,
+	ROTA_KEY_ONNX,
+	ROTA_KEY_PYTHON,
+	ROTA_KEY_BATCH,
+	ROTA_KEY_DELAY,
+	ROTA_KEY_STACK,
+	ROTA_KEY_MEMORY,
+	/* Its lists and mappings. */
+	ROTA_KEY_SHAPE,
+	ROTA_KEY_OUTPUTS,
+	ROTA_KEY_OPTIONS,
+	ROTA_KEY_REPLICAS,
 	/* Those of draft_collective.c. */
 	ROTA_KEY_RANK,
 	ROTA_KEY_ROOT,
@@ -51,12 +64,26 @@ struct rota_draft {
 	ROTA_ARRAY(struct rota_graph_edge) inputs; /* with room for the op's data inputs first */
 	struct rota_graph_node node;
 	uint32_t data_count; /* so far; maybe more than the op takes */
-	uint32_t claimed;    /* a bit for each key */
-	uint32_t numbered;   /* a bit for each key of a collective that has been given a number */
+	uint64_t claimed;    /* a bit for each key */
+	uint64_t given; /* likewise for those with a value, of a collective's numbers or a stage */
 	const char *file;
 	const char *tensor;
 	struct rota_slice slice;
+	struct rota_graph_stage stage;
+	struct rota_spec shape; /* of a stage's only output */
 };
+
+struct rota_loader;
+
+static inline uint64_t rota_key_bit(enum rota_key key)
+{
+	return UINT64_C(1) << key;
+}
+
+static inline bool rota_draft_has(const struct rota_draft *draft, enum rota_key key)
+{
+	return draft->given & rota_key_bit(key);
+}
 
 int rota_draft_begin(struct rota_draft *draft, const char *name, uint32_t line,
 		     struct rota_error *err);
@@ -89,6 +116,20 @@ int rota_draft_finish(struct rota_draft *draft, const struct rota_tensor *value,
 		      struct rota_error *err);
 
 void rota_draft_free(struct rota_draft *draft);
+
+/* Reads the name of a device. */
+int rota_draft_set_device(struct rota_graph_node *node, const char *text, struct rota_error *err);
+
+/* draft_stage.c */
+
+/* Sets a key from ROTA_KEY_SHAPE to ROTA_KEY_REPLICAS. */
+int rota_draft_read_stage(struct rota_draft *draft, enum rota_key key, struct rota_loader *loader,
+			  const struct rota_item *item);
+
+/* The parts of rota_draft_set() and rota_draft_settle() for a Stage. */
+int rota_draft_set_stage(struct rota_draft *draft, enum rota_key key, const char *text,
+			 struct rota_error *err);
+int rota_draft_settle_stage(struct rota_draft *draft, struct rota_error *err);
 
 /* draft_collective.c */
 

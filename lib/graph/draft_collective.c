@@ -6,11 +6,6 @@
 #include "graph/lists.h"
 #include "graph/scalar.h"
 
-static bool has_number(const struct rota_draft *draft, enum rota_key key)
-{
-	return draft->numbered & 1U << key;
-}
-
 int rota_draft_set_list(struct rota_draft *draft, enum rota_key key,
 			const struct rota_document *document, const struct rota_item *item,
 			struct rota_error *err)
@@ -68,7 +63,7 @@ static int set_number(struct rota_draft *draft, enum rota_key key, const char *t
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
 				 "expected a whole number from %d to %d, found '%.100s'", least,
 				 end - 1, text);
-	draft->numbered |= 1U << key;
+	draft->given |= rota_key_bit(key);
 	if (key == ROTA_KEY_RANK)
 		node->rank_plus_one = (uint32_t)number + 1;
 	if (key == ROTA_KEY_ROOT)
@@ -77,7 +72,8 @@ static int set_number(struct rota_draft *draft, enum rota_key key, const char *t
 		node->route.shift = number;
 	if (key == ROTA_KEY_AXIS)
 		node->attributes.scatter_axis = (int8_t)number;
-	if (key == ROTA_KEY_GATHER_AXIS || (is_axis && !has_number(draft, ROTA_KEY_GATHER_AXIS)))
+	if (key == ROTA_KEY_GATHER_AXIS ||
+	    (is_axis && !rota_draft_has(draft, ROTA_KEY_GATHER_AXIS)))
 		node->attributes.gather_axis = (int8_t)number;
 	return ROTA_OK;
 }
@@ -108,7 +104,7 @@ int rota_draft_settle_collective(const struct rota_draft *draft, struct rota_err
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
 				 "'groups' needs 'over', to say what its numbers stand for");
 	if (node->op == ROTA_OP_PERMUTE &&
-	    has_number(draft, ROTA_KEY_SHIFT) == !!route->destinations)
+	    rota_draft_has(draft, ROTA_KEY_SHIFT) == !!route->destinations)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
 				 "Permute needs either 'destinations' or a 'shift'");
 	return ROTA_OK;

@@ -25,68 +25,15 @@ static const char *const top_keys[ROTA_TOP_END] = {
 	[ROTA_TOP_ASSIGNMENT] = "assignment",
 };
 
-static int read_size(struct rota_loader *loader, const struct rota_item *item, int64_t *out)
-{
-	const char *text = "null";
-	int rc = rota_item_present(item) ? rota_loader_text(loader, item, "shape", &text) : ROTA_OK;
-
-	if (!rc && rota_scalar_parse(text, ROTA_INT64, out, NULL))
-		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
-				 "shape: expected a size, or -1 for any size; found '%.100s'",
-				 text);
-	return rc;
-}
-
-static int read_shape(struct rota_loader *loader, const struct rota_item *shape,
-		      struct rota_spec *spec)
-{
-	int rc = rota_loader_expect(loader, shape, ROTA_ITEM_LIST, "shape");
-
-	if (!rc && shape->size > ROTA_MAX_RANK)
-		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
-				 "shape: %u dimensions; the limit is %d", shape->size,
-				 ROTA_MAX_RANK);
-	for (; !rc && spec->rank < shape->size; spec->rank++)
-		rc = read_size(loader, &shape[1 + spec->rank], &spec->dims[spec->rank]);
-	return rc;
-}
-
 static int read_input(struct rota_loader *loader, const struct rota_item *item)
 {
-	enum {
-		NAME,
-		DTYPE,
-		SHAPE,
-		FIELDS
-	};
-	static const char *const names[FIELDS] = { "name", "dtype", "shape" };
-	const struct rota_item *fields[FIELDS] = { 0 };
-	struct rota_spec spec = { 0 };
-	const char *name = NULL;
-	const char *dtype;
-	int rc = rota_loader_expect(loader, item, ROTA_ITEM_MAPPING, "inputs");
+	struct rota_port port;
+	int rc = rota_loader_port(loader, item, "inputs", &port);
 
 	if (!rc)
-		rc = rota_loader_fields(loader, item, names, FIELDS, fields);
-	if (!rc && rota_item_present(fields[NAME]))
-		rc = rota_loader_text(loader, fields[NAME], "name", &name);
-	for (size_t i = 0; !rc && i < FIELDS; i++) {
-		loader->line = item->line;
-		if (!rota_item_present(fields[i]))
-			rc = rota_fail(loader->err, ROTA_INVALID_ARGUMENT, "an input needs a '%s'",
-				       names[i]);
-	}
-	if (!rc)
-		rc = rota_loader_text(loader, fields[DTYPE], "dtype", &dtype);
-	if (!rc)
-		rc = rota_dtype_parse(dtype, &spec.dtype, loader->err);
-	if (!rc)
-		rc = read_shape(loader, fields[SHAPE], &spec);
-	if (!rc) {
-		loader->line = item->line;
-		rc = rota_graph_append_input(loader->graph, name, &spec, item->line, loader->err);
-	}
-	return rota_graph_blame(ROTA_OP_RECV, name, rc, loader->err);
+		rc = rota_graph_append_input(loader->graph, port.name, &port.spec, item->line,
+					     loader->err);
+	return rota_graph_blame(ROTA_OP_RECV, port.name, rc, loader->err);
 }
 
 static int read_outputs(struct rota_loader *loader, const struct rota_item *mapping)

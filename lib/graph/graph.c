@@ -271,7 +271,12 @@ int rota_graph_copy(const struct rota_graph *graph, struct rota_graph **out, str
 	    !COPY_ARRAY(copy->outputs, graph->outputs) ||
 	    !COPY_ARRAY(copy->literals, graph->literals) ||
 	    !COPY_ARRAY(copy->literal_data, graph->literal_data) ||
-	    !COPY_ARRAY(copy->weights, graph->weights)) {
+	    !COPY_ARRAY(copy->weights, graph->weights) ||
+	    !COPY_ARRAY(copy->stages, graph->stages) ||
+	    !COPY_ARRAY(copy->stage_inputs, graph->stage_inputs) ||
+	    !COPY_ARRAY(copy->stage_outputs, graph->stage_outputs) ||
+	    !COPY_ARRAY(copy->replicas, graph->replicas) ||
+	    !copy_names(&copy->stage_texts, &graph->stage_texts)) {
 		rota_graph_free(copy);
 		return rota_fail_memory(err);
 	}
@@ -295,5 +300,10 @@ void rota_graph_free(struct rota_graph *graph)
 	free(graph->weights.items);
 	rota_intern_free(&graph->weight_names);
 	rota_intern_free(&graph->lists);
+	free(graph->stages.items);
+	free(graph->stage_inputs.items);
+	free(graph->stage_outputs.items);
+	rota_intern_free(&graph->stage_texts);
+	free(graph->replicas.items);
 	free(graph);
 }

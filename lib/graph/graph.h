@@ -13,6 +13,7 @@
 #include "collective/assignment.h"
 #include "graph/slice.h"
 #include "ops/op.h"
+#include "stage/terms.h"
 #include "topology/device_id.h"
 
 #define ROTA_GRAPH_NONE UINT32_MAX
@@ -56,6 +57,27 @@ struct rota_graph_node {
 	struct rota_op_attributes attributes;
 	struct rota_graph_route route;
 	uint32_t rank_plus_one; /* 0 unless a collective states its rank */
+	uint16_t stage;		/* among the graph's, for a Stage and its Results */
+};
+
+struct rota_graph_span {
+	uint32_t first;
+	uint32_t count;
+};
+
+struct rota_graph_port {
+	uint32_t name; /* an offset in the text of the stages */
+	struct rota_spec spec;
+};
+
+typedef ROTA_ARRAY(struct rota_graph_port) rota_graph_ports;
+
+/* The copies of a sharded stage have one between them. */
+struct rota_graph_stage {
+	struct rota_stage_terms terms;
+	struct rota_graph_span inputs; /* none, unless it has described them */
+	struct rota_graph_span outputs;
+	struct rota_graph_span replicas;
 };
 
 struct rota_graph_input {
@@ -96,6 +118,11 @@ struct rota_graph {
 	struct rota_intern weight_names;
 	struct rota_intern lists; /* struct rota_groups */
 	struct rota_assignment assignment;
+	ROTA_ARRAY(struct rota_graph_stage) stages;
+	rota_graph_ports stage_inputs;
+	rota_graph_ports stage_outputs;
+	struct rota_intern stage_texts;
+	ROTA_ARRAY(struct rota_device_id) replicas;
 };
 
 static inline const char *rota_graph_text(const struct rota_graph *graph, uint32_t name)
@@ -118,6 +145,38 @@ static inline bool rota_graph_node_is_input(const struct rota_graph_node *node)
 static inline bool rota_graph_node_states_ranks(const struct rota_graph_node *node)
 {
 	return node->rank_plus_one || node->route.ring_order || node->route.over;
+}
+
+/* Whether @node belongs to an instance. */
+static inline bool rota_graph_node_is_member(const struct rota_graph_node *node)
+{
+	return rota_op_is_collective(node->op) ||
+	       (node->op == ROTA_OP_STAGE && node->operand != ROTA_GRAPH_NONE);
+}
+
+static inline const struct rota_graph_stage *rota_graph_stage(const struct rota_graph *graph,
+							      const struct rota_graph_node *node)
+{
+	return &graph->stages.items[node->stage];
+}
+
+static inline const struct rota_graph_port *
+rota_graph_stage_input(const struct rota_graph *graph, const struct rota_graph_stage *stage,
+		       uint32_t index)
+{
+	return &graph->stage_inputs.items[stage->inputs.first + index];
+}
+
+static inline const struct rota_graph_port *
+rota_graph_stage_output(const struct rota_graph *graph, const struct rota_graph_stage *stage,
+			uint32_t index)
+{
+	return &graph->stage_outputs.items[stage->outputs.first + index];
+}
+
+static inline const char *rota_graph_stage_text(const struct rota_graph *graph, uint32_t offset)
+{
+	return graph->stage_texts.text.items + offset;
 }
 
 /* Checks the name @text, and yields its number. */

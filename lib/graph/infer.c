@@ -107,6 +107,13 @@ int rota_ir_infer_node(struct rota_ir *ir, uint32_t index)
 	case ROTA_OP_SEND:
 		node->spec = rota_ir_edge_spec(ir, rota_ir_input(ir, node, 0));
 		return ROTA_OK;
+	case ROTA_OP_STAGE:
+		return rota_ir_blame(ir, node, rota_ir_check_stage(ir, node));
+	case ROTA_OP_RESULT:
+		spec = rota_graph_stage_output(ir->graph, rota_graph_stage(ir->graph, &node->def),
+					       node->def.operand)
+			       ->spec;
+		break;
 	case ROTA_OP_RECV:
 		spec = ir->graph->inputs.items[node->def.operand].spec;
 		break;

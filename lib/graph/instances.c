@@ -39,7 +39,7 @@ int rota_ir_group_instances(struct rota_ir *ir)
 	for (uint32_t i = 0; !rc && i < ir->nodes.count; i++) {
 		const struct rota_graph_node *def = &rota_ir_node(ir, i)->def;
 
-		if (rota_op_is_collective(def->op))
+		if (rota_graph_node_is_member(def))
 			rc = join_instance(ir, i, &last_by_name[def->operand]);
 	}
 	free(last_by_name);
@@ -63,9 +63,17 @@ struct statement {
 	int values[ROTA_KEY_END];
 };
 
-static struct statement statement_of(const struct rota_graph_node *node)
+static struct statement statement_of(const struct rota_graph *graph,
+				     const struct rota_graph_node *node)
 {
+	const struct rota_stage_terms terms = node->op == ROTA_OP_STAGE
+						      ? rota_graph_stage(graph, node)->terms
+						      : (struct rota_stage_terms){ 0 };
+
 	return (struct statement){ {
+		[ROTA_KEY_BATCH] = (int)terms.max_batch,
+		[ROTA_KEY_STACK] = terms.stacks,
+		[ROTA_KEY_MEMORY] = terms.on_host,
 		[ROTA_KEY_OP] = node->op,
 		[ROTA_KEY_REDUCTION] = node->attributes.reduction,
 		[ROTA_KEY_ROOT] = node->route.root,
@@ -92,6 +100,8 @@ static struct rota_list_text value_text(const struct rota_graph *graph, size_t k
 		snprintf(out.text, sizeof(out.text), "%s", rota_ops[value].name);
 	else if (key == ROTA_KEY_REDUCTION)
 		snprintf(out.text, sizeof(out.text), "%s", rota_reduction_names[value]);
+	else if (key == ROTA_KEY_MEMORY)
+		snprintf(out.text, sizeof(out.text), "%s", value ? "host" : "device");
 	else if (key == ROTA_KEY_OVER)
 		snprintf(out.text, sizeof(out.text), "%s",
 			 value ? rota_grouping_names[value] : "none");
@@ -103,7 +113,8 @@ static struct rota_list_text value_text(const struct rota_graph *graph, size_t k
 static int compare_statements(const struct rota_ir *ir, const struct rota_ir_node *node,
 			      const struct rota_ir_node *first)
 {
-	const struct statement own = statement_of(&node->def), agreed = statement_of(&first->def);
+	const struct statement own = statement_of(ir->graph, &node->def);
+	const struct statement agreed = statement_of(ir->graph, &first->def);
 	char need[32];
 
 	for (size_t key = 0; key < ROTA_KEY_END; key++) {
@@ -174,18 +185,6 @@ int rota_ir_check_instances(struct rota_ir *ir)
 	return rc;
 }
 
-/* Sizes that are not known yet are compared when the collective runs. */
-static bool specs_agree(const struct rota_spec *a, const struct rota_spec *b)
-{
-	if (a->dtype != b->dtype || a->rank != b->rank)
-		return false;
-	for (uint32_t i = 0; i < a->rank; i++)
-		if (a->dims[i] != b->dims[i] && a->dims[i] != ROTA_ANY_SIZE &&
-		    b->dims[i] != ROTA_ANY_SIZE)
-			return false;
-	return true;
-}
-
 /* Compares @node with the members before it. One with the very same spec has met all the rest. */
 static int compare_inputs(const struct rota_ir *ir, const struct rota_ir_node *node,
 			  const struct rota_ir_node *first)
@@ -195,7 +194,7 @@ static int compare_inputs(const struct rota_ir *ir, const struct rota_ir_node *n
 	for (const struct rota_ir_node *earlier = first;
 	     (other = rota_ir_input_spec(ir, earlier, 0)) != own;
 	     earlier = rota_ir_node(ir, earlier->next_member))
-		if (!specs_agree(own, other))
+		if (!rota_specs_may_agree(own, other)) /* else compared when it runs */
 			return fail_pair(ir, "one type and shape", node, rota_spec_text(own).text,
 					 earlier, rota_spec_text(other).text);
 	return ROTA_OK;
@@ -210,7 +209,7 @@ int rota_ir_check_members(struct rota_ir *ir)
 			rota_ir_node(ir, ir->instances.items[i].first_member);
 
 		for (const struct rota_ir_node *node = rota_ir_node(ir, first->next_member);
-		     !rc && node != first && node->def.data_count;
+		     !rc && node != first && node->def.data_count && node->def.op != ROTA_OP_STAGE;
 		     node = rota_ir_node(ir, node->next_member))
 			rc = compare_inputs(ir, node, first);
 	}

@@ -39,6 +39,7 @@ struct rota_ir_node {
 			uint32_t rank;
 		};
 	};
+	uint32_t stage; /* of a Stage, among the plan's */
 	/* Its place in its partition of the plan. */
 	uint32_t number;
 	uint32_t first_slot;
@@ -102,6 +103,11 @@ struct rota_ir_instance {
 	uint32_t clique;
 };
 
+struct rota_ir_stage {
+	uint32_t node;
+	uint32_t first_result;
+};
+
 struct rota_ir {
 	const struct rota_graph *graph;
 	struct rota_compile_options options;
@@ -119,6 +125,7 @@ struct rota_ir {
 	ROTA_ARRAY(struct rota_spec) specs;
 	uint32_t index_spec; /* of a Merge's second output */
 	ROTA_ARRAY(struct rota_ir_instance) instances;
+	ROTA_ARRAY(struct rota_ir_stage) stages;
 	struct rota_intern cliques; /* each is an array of uint32_t partitions */
 
 	ROTA_ARRAY(struct rota_ir_frame) frames;
@@ -135,6 +142,9 @@ struct rota_ir {
 
 /* Copies the graph, and points each edge at its node. */
 int rota_ir_resolve(struct rota_ir *ir);
+
+/* Gives each output of a stage a node, and each stage with replicas this variant's device. */
+int rota_ir_add_results(struct rota_ir *ir);
 
 /* Links the collective nodes that are one operation. */
 int rota_ir_group_instances(struct rota_ir *ir);
@@ -195,6 +205,13 @@ void rota_ir_write_nodes(const struct rota_ir *ir, struct rota_plan *plan);
 
 /* Gives the node at @index the spec that its inputs make for. */
 int rota_ir_infer_node(struct rota_ir *ir, uint32_t index);
+
+/* Checks the inputs of the Stage @node, and that it can be batched as it says. */
+int rota_ir_check_stage(const struct rota_ir *ir, const struct rota_ir_node *node);
+
+/* What the Stage @node is given at @position. */
+struct rota_spec rota_ir_stage_input(const struct rota_ir *ir, const struct rota_ir_node *node,
+				     uint32_t position);
 
 /* Where each rank of the Permute @node sends its input. */
 void rota_ir_destinations(const struct rota_ir *ir, const struct rota_ir_node *node,
@@ -284,7 +301,21 @@ static inline bool rota_ir_is_gpu(const struct rota_ir *ir, uint32_t partition)
 /* Whether @node works on its inputs' data, which must therefore be in its device's memory. */
 static inline bool rota_ir_computes(const struct rota_ir_node *node)
 {
-	return node->def.op >= ROTA_OP_FIRST_KERNEL || rota_op_is_collective(node->def.op);
+	return node->def.op >= ROTA_OP_FIRST_KERNEL || rota_op_is_collective(node->def.op) ||
+	       node->def.op == ROTA_OP_STAGE;
+}
+
+/* Whether the Stage or Result @node has a tensor of @spec in host memory, on any worker. */
+static inline bool rota_ir_stays_on_host(const struct rota_ir *ir, const struct rota_ir_node *node,
+					 const struct rota_spec *spec)
+{
+	return rota_graph_stage(ir->graph, &node->def)->terms.on_host || spec->dtype == ROTA_BYTES;
+}
+
+/* A Result has one, which its stage fills. */
+static inline uint8_t rota_ir_slot_count(const struct rota_ir_node *node)
+{
+	return node->def.op == ROTA_OP_RESULT ? 1 : node->def.data_count;
 }
 
 /* Where the Send @node delivers. */

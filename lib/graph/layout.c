@@ -143,6 +143,51 @@ static void arrange_collectives(struct layout *layout, const struct rota_plan *h
 		arrange_instance(layout, head->instances, i);
 }
 
+static void arrange_stage(struct layout *layout, struct rota_plan_array all, uint32_t index)
+{
+	const struct rota_ir *ir = layout->ir;
+	const struct rota_ir_stage *from = &ir->stages.items[index];
+	const struct rota_ir_node *node = rota_ir_node(ir, from->node);
+	const struct rota_graph_stage *stated = rota_graph_stage(ir->graph, &node->def);
+	struct rota_plan_stage stage = {
+		.terms = stated->terms,
+		.name = rota_ir_text_offset(ir, node->def.name),
+		.partition = node->partition,
+		.node = node->number,
+	};
+
+	stage.inputs = reserve_array(layout, node->def.data_count, struct rota_spec);
+	stage.results = reserve_array(layout, stated->outputs.count, struct rota_plan_result);
+	for (uint32_t i = 0; i < stage.inputs.count; i++) {
+		const struct rota_spec spec = rota_ir_stage_input(ir, node, i);
+
+		store(layout, stage.inputs, i, &spec, sizeof(spec));
+	}
+	for (uint32_t i = 0; i < stage.results.count; i++) {
+		const struct rota_plan_result result = {
+			rota_graph_stage_output(ir->graph, stated, i)->name,
+			rota_ir_node(ir, from->first_result + i)->number,
+		};
+
+		store(layout, stage.results, i, &result, sizeof(result));
+	}
+	store(layout, all, index, &stage, sizeof(stage));
+}
+
+static void arrange_stages(struct layout *layout, struct rota_plan *head)
+{
+	const struct rota_ir *ir = layout->ir;
+	const struct rota_intern *texts = &ir->graph->stage_texts;
+
+	head->variant = ir->options.variant;
+	head->stages = reserve_array(layout, ir->stages.count, struct rota_plan_stage);
+	head->stage_text = reserve_array(layout, texts->text.count, char);
+	if (texts->text.count)
+		store(layout, head->stage_text, 0, texts->text.items, texts->text.count);
+	for (uint32_t i = 0; i < ir->stages.count; i++)
+		arrange_stage(layout, head->stages, i);
+}
+
 static void arrange_text(struct layout *layout, struct rota_plan *head)
 {
 	const struct rota_graph *graph = layout->ir->graph;
@@ -154,6 +199,11 @@ static void arrange_text(struct layout *layout, struct rota_plan *head)
 	store(layout, head->text, 0, graph->names.text.items, head->path);
 	if (layout->plan)
 		memcpy((char *)items(layout, head->text) + head->path, path, strlen(path) + 1);
+}
+
+static bool holds_constants(const struct rota_ir *ir)
+{
+	return !ir->options.outline && !ir->options.variant;
 }
 
 /* Runs twice: to measure the plan, then to record in it where everything is. */
@@ -176,13 +226,14 @@ static void arrange(struct layout *layout, struct rota_plan *head)
 		arrange_partition(layout, head->partitions, i);
 	for (size_t i = ir->partition_count; i < ir->shares.count; i++)
 		arrange_frame(layout, &ir->shares.items[i]);
+	arrange_stages(layout, head);
 	arrange_text(layout, head);
 	for (size_t i = 0; i < ir->specs.count; i++)
 		store(layout, head->specs, i, &ir->specs.items[i], sizeof(struct rota_spec));
 	for (size_t i = 0; i < ir->constants.count; i++) {
 		struct rota_plan_constant constant = { 0, ir->constants.items[i].size_bytes };
 
-		if (!ir->options.outline)
+		if (holds_constants(ir))
 			constant.offset = reserve_array(layout, constant.size_bytes, char).offset;
 		store(layout, head->constants, i, &constant, sizeof(constant));
 	}
@@ -197,7 +248,7 @@ static int write_plan(struct layout *layout)
 	arrange(layout, layout->plan);
 	rota_ir_write_nodes(ir, layout->plan);
 	constants = items(layout, layout->plan->constants);
-	for (size_t i = 0; !rc && !ir->options.outline && i < ir->constants.count; i++)
+	for (size_t i = 0; !rc && holds_constants(ir) && i < ir->constants.count; i++)
 		rc = rota_ir_read_constant(ir, &ir->constants.items[i],
 					   (char *)layout->plan + constants[i].offset);
 	return rc;

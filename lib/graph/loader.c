@@ -6,6 +6,7 @@
 
 #include "base/nearest.h"
 #include "graph/literal.h"
+#include "graph/scalar.h"
 
 int rota_loader_expect(struct rota_loader *loader, const struct rota_item *item,
 		       enum rota_item_kind kind, const char *what)
@@ -80,6 +81,66 @@ int rota_loader_fields(struct rota_loader *loader, const struct rota_item *mappi
 	return ROTA_OK;
 }
 
+static int read_size(struct rota_loader *loader, const struct rota_item *item, int64_t *out)
+{
+	const char *text = "null";
+	int rc = rota_item_present(item) ? rota_loader_text(loader, item, "shape", &text) : ROTA_OK;
+
+	if (!rc && rota_scalar_parse(text, ROTA_INT64, out, NULL))
+		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
+				 "shape: expected a size, or -1 for any size; found '%.100s'",
+				 text);
+	return rc;
+}
+
+int rota_loader_shape(struct rota_loader *loader, const struct rota_item *shape,
+		      struct rota_spec *spec)
+{
+	int rc = rota_loader_expect(loader, shape, ROTA_ITEM_LIST, "shape");
+
+	if (!rc && shape->size > ROTA_MAX_RANK)
+		return rota_fail(loader->err, ROTA_INVALID_ARGUMENT,
+				 "shape: %u dimensions; the limit is %d", shape->size,
+				 ROTA_MAX_RANK);
+	for (; !rc && spec->rank < shape->size; spec->rank++)
+		rc = read_size(loader, &shape[1 + spec->rank], &spec->dims[spec->rank]);
+	return rc;
+}
+
+int rota_loader_port(struct rota_loader *loader, const struct rota_item *item, const char *list,
+		     struct rota_port *out)
+{
+	enum {
+		NAME,
+		DTYPE,
+		SHAPE,
+		FIELDS
+	};
+	static const char *const names[FIELDS] = { "name", "dtype", "shape" };
+	const struct rota_item *fields[FIELDS] = { 0 };
+	const char *dtype;
+	int rc = rota_loader_expect(loader, item, ROTA_ITEM_MAPPING, list);
+
+	*out = (struct rota_port){ 0 };
+	if (!rc)
+		rc = rota_loader_fields(loader, item, names, FIELDS, fields);
+	if (!rc && rota_item_present(fields[NAME]))
+		rc = rota_loader_text(loader, fields[NAME], "name", &out->name);
+	for (size_t i = 0; !rc && i < FIELDS; i++)
+		if (!rota_item_present(fields[i]))
+			rc = rota_loader_refuse(loader, item->line, "an %.*s needs a '%s'",
+						(int)strlen(list) - 1, list, names[i]);
+	if (!rc)
+		rc = rota_loader_text(loader, fields[DTYPE], "dtype", &dtype);
+	if (!rc)
+		rc = rota_dtype_parse(dtype, &out->spec.dtype, loader->err);
+	if (!rc)
+		rc = rota_loader_shape(loader, fields[SHAPE], &out->spec);
+	if (!rc)
+		loader->line = item->line;
+	return rc;
+}
+
 int rota_loader_set(struct rota_loader *loader, enum rota_key key, const struct rota_item *item)
 {
 	const char *text;
@@ -118,6 +179,8 @@ int rota_loader_node_key(struct rota_loader *loader, const struct rota_item *ite
 		return rota_loader_each(loader, value, text, read_edge);
 	if (key == ROTA_KEY_SLICE && value->kind == ROTA_ITEM_LIST)
 		return rota_loader_each(loader, value, text, read_bounds);
+	if (key >= ROTA_KEY_SHAPE && key <= ROTA_KEY_REPLICAS)
+		return rota_draft_read_stage(&loader->draft, key, loader, value);
 	if (key >= ROTA_KEY_GROUPS)
 		return rota_draft_set_list(&loader->draft, key, &loader->document, value,
 					   loader->err);

@@ -47,6 +47,14 @@ int rota_loader_each(struct rota_loader *loader, const struct rota_item *list, c
 int rota_loader_fields(struct rota_loader *loader, const struct rota_item *mapping,
 		       const char *const *names, size_t count, const struct rota_item **values);
 
+/* Reads the sizes of @spec, whose rank is 0 until then. */
+int rota_loader_shape(struct rota_loader *loader, const struct rota_item *shape,
+		      struct rota_spec *spec);
+
+/* Reads an item of @list, which is "inputs" or "outputs". Even if it fails, any name is set. */
+int rota_loader_port(struct rota_loader *loader, const struct rota_item *item, const char *list,
+		     struct rota_port *out);
+
 /* Gives the draft @item as the value of @key. */
 int rota_loader_set(struct rota_loader *loader, enum rota_key key, const struct rota_item *item);
 

@@ -77,7 +77,7 @@ static void note_traffic(const struct rota_ir *ir, const struct rota_ir_node *no
 		rota_partition_set_add(&share->receivers, rota_ir_destination(ir, node));
 	if (node->def.op == ROTA_OP_RECV)
 		rota_partition_set_add(&share->senders, rota_ir_source(ir, node, 0)->partition);
-	if (!rota_op_is_collective(node->def.op))
+	if (!rota_graph_node_is_member(&node->def))
 		return;
 	for (const struct rota_ir_node *member = rota_ir_node(ir, node->next_member);
 	     member != node; member = rota_ir_node(ir, member->next_member)) {
@@ -107,7 +107,7 @@ static void count_node(struct rota_ir *ir, uint32_t index)
 	node->number = share->node_count++;
 	node->first_slot = share->slot_count;
 	node->first_edge = share->edge_count;
-	share->slot_count += node->def.data_count;
+	share->slot_count += rota_ir_slot_count(node);
 	share->edge_count += rota_ir_edge_count(ir, index);
 	share->next_count += node->def.op == ROTA_OP_NEXT_ITERATION;
 	ir->tallies[node->partition].roots += rota_ir_is_root(node);

@@ -62,6 +62,12 @@ static enum memory memory_for_input(const struct rota_ir *ir, const struct rota_
 		return HOST;
 	case ROTA_OP_SWITCH:
 		return position == 0 ? EITHER : HOST;
+	case ROTA_OP_STAGE:
+		return position < node->def.data_count &&
+				       rota_ir_stays_on_host(ir, node,
+							     rota_ir_input_spec(ir, node, position))
+			       ? HOST
+			       : DEVICE;
 	case ROTA_OP_MERGE:
 	case ROTA_OP_ENTER:
 	case ROTA_OP_NEXT_ITERATION:
@@ -84,6 +90,8 @@ static bool yields_host_memory(const struct rota_ir *ir, const struct rota_ir_no
 		return true;
 	case ROTA_OP_SEND:
 		return false;
+	case ROTA_OP_RESULT:
+		return rota_ir_stays_on_host(ir, node, &ir->specs.items[node->spec]);
 	case ROTA_OP_CONST:
 		return node->steers || ir->specs.items[node->spec].dtype == ROTA_BYTES;
 	case ROTA_OP_IDENTITY:

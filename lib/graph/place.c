@@ -115,7 +115,9 @@ int rota_ir_place(struct rota_ir *ir)
 	for (uint32_t i = 0; !rc && i < ir->nodes.count; i++) {
 		struct rota_ir_node *node = rota_ir_node(ir, i);
 
-		if (!node->def.has_device)
+		if (node->def.op == ROTA_OP_RESULT)
+			node->def.device = rota_ir_source(ir, node, 0)->def.device;
+		else if (!node->def.has_device)
 			node->def.device = first_cpu;
 		if (ir->options.cpu)
 			node->def.device.type = ROTA_DEVICE_CPU;

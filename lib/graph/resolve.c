@@ -38,14 +38,19 @@ static int resolve_edge(const struct rota_ir *ir, const struct rota_ir_node *use
 	edge->source = index;
 	source = rota_ir_node(ir, index);
 	op = &rota_ops[source->def.op];
-	if (edge->output == ROTA_GRAPH_CONTROL || edge->output < op->output_count)
+
+	const uint32_t count = source->def.op == ROTA_OP_STAGE
+				       ? rota_graph_stage(ir->graph, &source->def)->outputs.count
+				       : op->output_count;
+
+	if (edge->output == ROTA_GRAPH_CONTROL || edge->output < count)
 		return ROTA_OK;
-	if (!op->output_count)
+	if (!count)
 		return rota_fail(ir->err, ROTA_INVALID_ARGUMENT,
 				 "'%s' is a %s, which has no output; '^%s' would wait for it",
 				 rota_ir_name(ir, source), op->name, rota_ir_name(ir, source));
 	return rota_fail(ir->err, ROTA_INVALID_ARGUMENT, "'%s' has no output %u; its last is %u",
-			 rota_ir_name(ir, source), edge->output, op->output_count - 1U);
+			 rota_ir_name(ir, source), edge->output, count - 1);
 }
 
 static int resolve_inputs(const struct rota_ir *ir, struct rota_ir_node *node)

@@ -78,6 +78,9 @@ static void settle(struct steering *steering, mark_fn *spread)
 
 static bool makes_device_data(const struct rota_ir *ir, const struct rota_ir_node *node)
 {
+	if (node->def.op == ROTA_OP_RESULT &&
+	    !rota_ir_stays_on_host(ir, node, &ir->specs.items[node->spec]))
+		return rota_ir_is_gpu(ir, node->partition);
 	return rota_ir_is_gpu(ir, node->partition) && node->spec != ROTA_PLAN_NONE &&
 	       (ir->specs.items[node->spec].rank || rota_op_is_collective(node->def.op));
 }

@@ -77,6 +77,12 @@ static void write_operands(const struct rota_ir *ir, const struct rota_ir_node *
 		out->collective.instance = node->instance;
 		out->collective.rank = node->rank;
 		break;
+	case ROTA_OP_STAGE:
+		out->collective.instance =
+			rota_graph_node_is_member(&node->def) ? node->instance : ROTA_PLAN_NONE;
+		out->collective.rank = node->rank;
+		out->stage = node->stage;
+		break;
 	case ROTA_OP_ENTER:
 		out->enter.frame = rota_ir_share(ir, node->entered, node->partition)->index;
 		out->enter.constant = node->def.attributes.constant;
@@ -97,7 +103,7 @@ static void list_node(const struct rota_ir *ir, uint32_t index, struct rota_plan
 {
 	const struct rota_ir_node *node = rota_ir_node(ir, index);
 
-	if (rota_op_is_collective(node->def.op)) {
+	if (rota_graph_node_is_member(&node->def)) {
 		const struct rota_plan_instance *instances = items(plan, plan->instances);
 
 		store_word(plan, instances[node->instance].nodes, node->rank, node->number);
@@ -154,7 +160,7 @@ static void write_node(const struct rota_ir *ir, uint32_t index, struct rota_pla
 	};
 	*out = (struct rota_plan_node){
 		.op = node->def.op,
-		.input_count = node->def.data_count,
+		.input_count = rota_ir_slot_count(node),
 		.allocation = node->allocation,
 		.flags = is_fixed(ir, node->spec) ? ROTA_NODE_FIXED : 0,
 		.first_slot = node->first_slot,
@@ -163,7 +169,7 @@ static void write_node(const struct rota_ir *ir, uint32_t index, struct rota_pla
 		.spec = node->spec,
 	};
 	memset(detail->input_specs, 0xff, sizeof(detail->input_specs)); /* ROTA_PLAN_NONE */
-	for (uint32_t i = 0; i < out->input_count && i < ROTA_OP_MAX_INPUTS; i++) {
+	for (uint32_t i = 0; i < node->def.data_count && i < ROTA_OP_MAX_INPUTS; i++) {
 		detail->input_specs[i] = rota_ir_edge_spec(ir, rota_ir_input(ir, node, i));
 		if (!is_fixed(ir, detail->input_specs[i]))
 			out->flags &= (uint8_t)~ROTA_NODE_FIXED;

@@ -30,7 +30,9 @@ enum rota_op {
 	ROTA_OP_ALL_TO_ALL,
 	ROTA_OP_PERMUTE,
 	ROTA_OP_BARRIER,
+	ROTA_OP_STAGE,
 	/* Only the compiler makes these. */
+	ROTA_OP_RESULT, /* one output of a Stage */
 	ROTA_OP_SEND,
 	ROTA_OP_RECV,
 	ROTA_OP_TO_DEVICE,
@@ -59,7 +61,7 @@ enum rota_op {
 };
 
 enum {
-	ROTA_OP_MAX_INPUTS = 3, /* Merge apart */
+	ROTA_OP_MAX_INPUTS = 3, /* Merge and Stage apart */
 	ROTA_MERGE_MAX_INPUTS = 255,
 	ROTA_DEFAULT_PARALLEL_ITERATIONS = 10,
 	ROTA_MAX_PARALLEL_ITERATIONS = 4096,
@@ -79,6 +81,7 @@ enum rota_attribute {
 	ROTA_ATTRIBUTE_AXIS = 1 << 9,
 	ROTA_ATTRIBUTE_GATHER_AXIS = 1 << 10,  /* AllToAll */
 	ROTA_ATTRIBUTE_DESTINATIONS = 1 << 11, /* Permute: destinations, shift */
+	ROTA_ATTRIBUTE_STAGE = 1 << 12,
 };
 
 /* Part of the plan, so of fixed width. */
@@ -106,12 +109,12 @@ typedef int rota_infer_fn(const struct rota_op_attributes *attributes,
 
 struct rota_op_def {
 	const char *name;
-	uint8_t input_count; /* data inputs; the least, for Merge */
+	uint8_t input_count; /* data inputs; the least, for Merge and Stage */
 	uint8_t output_count;
 	uint16_t attributes;  /* enum rota_attribute */
 	bool internal;	      /* no graph may name it */
 	bool in_place;	      /* its output may overwrite an input of the same spec */
-	rota_infer_fn *infer; /* NULL for Const, Configure, Merge, Recv and ops with no output */
+	rota_infer_fn *infer; /* NULL where the inputs alone do not decide the output */
 };
 
 extern const struct rota_op_def rota_ops[ROTA_OP_END];

@@ -4,22 +4,20 @@
 
 #include "base/intern.h"
 #include "base/list.h"
-#include "collective/exchange.h"
+#include "collective/call.h"
 
 struct rota_call_record;
 struct rota_endpoint;
 
 struct rota_work {
-	struct rota_exchange exchange;
 	struct rota_rank *rank;
 	struct rota_group *group; /* NULL once it has finished */
 	struct rota_work *next;	  /* in its group, or among the spare ones */
 	struct rota_work *older;  /* of all that the rank has made */
 	int64_t stalled_ns;	  /* when it was first seen to wait, or 0 */
 	int64_t probe_ns;	  /* when next to look for a deadlock */
-	struct rota_spec spec;
+	struct rota_call call;
 	struct rota_error outcome;
-	struct rota_error refusal;
 	uint32_t destinations[ROTA_MAX_DEVICES];
 };
 

@@ -24,12 +24,12 @@ struct probe {
 
 static struct rota_link *awaited_link(const struct rota_group *group)
 {
-	return group->clique.links[rota_exchange_awaited(&group->first->exchange)];
+	return group->clique.links[rota_exchange_awaited(&group->first->call.exchange)];
 }
 
 void rota_group_explain_wait(const struct rota_group *group, int code, struct rota_error *err)
 {
-	const struct rota_exchange *exchange = &group->first->exchange;
+	const struct rota_exchange *exchange = &group->first->call.exchange;
 
 	rota_error_set(err, code, "rank %u is in %s in %s, and waits for rank %u",
 		       group->clique.seat, rota_call_text(&exchange->envelope, exchange->spec).text,

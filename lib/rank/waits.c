@@ -3,7 +3,7 @@
 
 static void add_call(struct rota_edition *edition, const struct rota_group *group)
 {
-	const struct rota_exchange *exchange = &group->first->exchange;
+	const struct rota_exchange *exchange = &group->first->call.exchange;
 	const struct rota_work *blocking = group->rank->groups.blocking;
 	struct rota_wait_record *wait =
 		rota_edition_add(edition, ROTA_AWAITS_CALL, group->finished);

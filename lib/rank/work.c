@@ -22,14 +22,14 @@ static ROTA_COLD int check_members(const struct rota_group *group,
 /* Before its buffers are touched, since a bad one is the likeliest cause of a crash. */
 static ROTA_ALWAYS_INLINE void record(const struct rota_group *group, const struct rota_work *work)
 {
-	if (rota_unlikely(work->exchange.refusal))
+	if (rota_unlikely(work->call.exchange.refusal))
 		return;
 	*group->last_call = (struct rota_call_record){
 		.number = group->finished + 1,
-		.root = work->exchange.envelope.call.route,
-		.count = work->spec.dims[0],
-		.dtype = (uint16_t)work->spec.dtype,
-		.flags = work->exchange.envelope.flags,
+		.root = work->call.exchange.envelope.call.route,
+		.count = work->call.spec.dims[0],
+		.dtype = (uint16_t)work->call.spec.dtype,
+		.flags = work->call.exchange.envelope.flags,
 		.group_size = (uint16_t)group->clique.size,
 		.is_running = true,
 	};
@@ -39,7 +39,7 @@ static ROTA_ALWAYS_INLINE void finish_first(struct rota_group *group)
 {
 	struct rota_work *work = group->first;
 
-	rota_exchange_end(&work->exchange);
+	rota_exchange_end(&work->call.exchange);
 	group->last_call->is_running = false;
 	work->group = NULL;
 	group->first = work->next;
@@ -80,7 +80,7 @@ void rota_group_break(struct rota_group *group, const struct rota_error *cause,
 static ROTA_ALWAYS_INLINE void advance(struct rota_group *group, bool fresh)
 {
 	for (struct rota_work *work; (work = group->first); fresh = true) {
-		struct rota_exchange *exchange = &work->exchange;
+		struct rota_exchange *exchange = &work->call.exchange;
 
 		if (fresh || rota_unlikely(group->rank->groups.unfinished > 1))
 			record(group, work);
@@ -122,7 +122,7 @@ static ROTA_ALWAYS_INLINE void submit(struct rota_work *work, struct rota_group 
 	work->next = NULL;
 	work->stalled_ns = 0;
 	work->outcome.code = ROTA_OK;
-	work->exchange.held.first = NULL;
+	work->call.exchange.held.first = NULL;
 	*(group->first ? &group->last->next : &group->first) = work;
 	group->last = work;
 	group->rank->groups.unfinished++;

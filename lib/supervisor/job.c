@@ -178,21 +178,31 @@ static int survey_links(struct rota_strengths *out, struct rota_error *err)
 static int compile_graphs(const struct rota_job_options *options, struct rota_fds *plans,
 			  struct rota_error *err)
 {
-	const struct rota_compile_options compile = {
+	struct rota_compile_options compile = {
 		.cpu = options->cpu,
 		.job_graphs = options->graphs,
 		.job_graph_count = options->graph_count,
 		.survey = survey_links,
 	};
+	unsigned count = 0;
+	int rc = ROTA_OK;
 
-	for (; plans->count < options->graph_count; plans->count++) {
-		int rc = rota_plan_compile(options->graphs[plans->count], &compile,
-					   &plans->items[plans->count], err);
-
-		if (rc)
-			return rc;
+	for (unsigned i = 0; i < options->graph_count; i++)
+		count += rota_graph_variant_count(options->graphs[i]);
+	if (count > ROTA_MAX_GRAPHS)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "the job needs more plans than the limit of %d; a graph needs the "
+				 "least common multiple of its stages' numbers of replicas",
+				 ROTA_MAX_GRAPHS);
+	for (unsigned i = 0; i < options->graph_count; i++) {
+		count = rota_graph_variant_count(options->graphs[i]);
+		for (compile.variant = 0; !rc && compile.variant < count; compile.variant++) {
+			rc = rota_plan_compile(options->graphs[i], &compile,
+					       &plans->items[plans->count], err);
+			plans->count += !rc;
+		}
 	}
-	return ROTA_OK;
+	return rc;
 }
 
 static int await_start(const struct rota_job *job, struct rota_packet packet,

@@ -76,7 +76,7 @@ static int add_gpu_cliques(struct rota_supervisor *supervisor, struct rota_error
 	for (unsigned graph = 0; graph < board->graph_count; graph++)
 		if (rota_roster_add_plan(board, supervisor->plans[graph], err))
 			return ROTA_INVALID_ARGUMENT;
-	rota_roster_choose_sequencers(board);
+	rota_roster_choose_sequencers(board, supervisor->plans);
 	for (unsigned seat = 0; seat < board->device_count; seat++)
 		add_link(board, seat, board->workers[seat].sequencer);
 	for (unsigned graph = 0; graph < board->graph_count; graph++) {
@@ -91,6 +91,28 @@ static int add_gpu_cliques(struct rota_supervisor *supervisor, struct rota_error
 	return ROTA_OK;
 }
 
+static int add_stages(struct rota_board *board, const struct rota_plan *const *plans,
+		      struct rota_error *err)
+{
+	struct rota_clique_key key;
+	size_t count = 0;
+
+	for (unsigned graph = 0; graph < board->graph_count; graph++) {
+		board->graphs[graph].first_stage = (uint32_t)count;
+		count += plans[graph]->stages.count;
+		for (size_t i = 0; i < plans[graph]->stages.count; i++)
+			if (rota_roster_stage_key(board, plans[graph], i, &key))
+				rota_device_set_add(&board->graphs[graph].needs,
+						    board->workers[key.ids[0]].sequencer);
+	}
+	if (count <= ROTA_MAX_STAGES)
+		return ROTA_OK;
+	return rota_fail(
+		err, ROTA_INVALID_ARGUMENT,
+		"the graphs have %zu stages, with their copies and replicas; the limit is %d",
+		count, ROTA_MAX_STAGES);
+}
+
 static int add_plans(struct rota_supervisor *supervisor, struct rota_error *err)
 {
 	const struct rota_plan **plans = supervisor->plans;
@@ -103,7 +125,7 @@ static int add_plans(struct rota_supervisor *supervisor, struct rota_error *err)
 		rc = rota_plan_map(supervisor->shared.items[i + 1], &plans[i], err);
 		if (!rc)
 			rc = add_devices(board, plans[i], err);
-		for (unsigned j = 0; !rc && j < i; j++)
+		for (unsigned j = 0; !rc && !plans[i]->variant && j < i; j++)
 			if (strcmp(rota_plan_text(plans[i], plans[i]->name),
 				   rota_plan_text(plans[j], plans[j]->name)) == 0)
 				rc = rota_fail(err, ROTA_INVALID_ARGUMENT,
@@ -112,7 +134,9 @@ static int add_plans(struct rota_supervisor *supervisor, struct rota_error *err)
 	}
 	for (unsigned i = 0; !rc && i < board->graph_count; i++)
 		add_graph(board, i, plans[i]);
-	return rc ? rc : add_gpu_cliques(supervisor, err);
+	if (!rc)
+		rc = add_gpu_cliques(supervisor, err);
+	return rc ? rc : add_stages(board, plans, err);
 }
 
 static void add_ranks(struct rota_supervisor *supervisor, unsigned count)

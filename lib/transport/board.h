@@ -73,6 +73,7 @@ struct rota_board {
 	struct rota_worker_record workers[ROTA_MAX_DEVICES];
 	struct rota_graph_record graphs[ROTA_MAX_GRAPHS];
 	struct rota_clique_record cliques[ROTA_MAX_GPU_CLIQUES];
+	struct rota_stage_record stages[ROTA_MAX_STAGES];
 };
 
 struct rota_seat_text {
@@ -103,6 +104,12 @@ struct rota_seat_text rota_seat_text(const struct rota_board *board, unsigned se
 static inline void rota_seat_draw_attention(struct rota_seat *seat)
 {
 	atomic_fetch_add(&seat->attention, 1);
+}
+
+static inline struct rota_stage_record *rota_board_stage(struct rota_board *board, unsigned graph,
+							 size_t index)
+{
+	return &board->stages[board->graphs[graph].first_stage + index];
 }
 
 static inline bool rota_is_kept_on_gpu(uint64_t outputs, unsigned index)

@@ -28,6 +28,7 @@ enum rota_wait_kind {
 	ROTA_AWAITS_CREDIT, /* to begin an iteration */
 	ROTA_AWAITS_READER, /* of a stream */
 	ROTA_AWAITS_DEVICE,
+	ROTA_AWAITS_STAGE,
 	/* A client's. */
 	ROTA_AWAITS_ANSWER,
 	/* A rank's. */

@@ -54,7 +54,7 @@ struct rota_worker_record {
 	/* The rest is the supervisor's. */
 	_Atomic uint32_t state; /* enum rota_worker_state */
 	_Atomic uint32_t restarts;
-	uint32_t sequencer;	      /* the seat that orders its GPU collectives, if it has any */
+	uint32_t sequencer; /* the seat that orders its GPU collectives and sharded stages */
 	struct rota_device_set talks; /* the devices that it has links to */
 	char last_loss[360];	      /* why it last went down; onlookers may find it torn */
 };
@@ -65,6 +65,7 @@ struct rota_graph_record {
 	_Atomic uint32_t cause_count;
 	_Atomic bool down_for_good;
 	int32_t plan_fd;	      /* the supervisor's descriptor, for onlookers */
+	uint32_t first_stage;	      /* among the board's */
 	struct rota_device_set needs; /* its workers, and their sequencers */
 	struct rota_error causes[2];  /* written in turn, so that no reader waits for the writer */
 };
@@ -77,6 +78,16 @@ struct rota_clique_record {
 	_Atomic uint32_t offered;     /* the incarnation that the id is for */
 	_Atomic bool formed;
 	uint8_t id[ROTA_CLIQUE_ID_BYTES];
+};
+
+/* Its worker's. The fields are those of struct rota_stage_meter, and all is relaxed. */
+struct rota_stage_record {
+	alignas(ROTA_SHM_APART) _Atomic uint64_t rows;
+	_Atomic uint64_t batches;
+	_Atomic uint64_t failures;
+	_Atomic uint64_t queue_ns;
+	_Atomic uint64_t compute_ns;
+	_Atomic uint64_t held;
 };
 
 struct rota_position_text {

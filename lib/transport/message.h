@@ -25,10 +25,14 @@ enum rota_message_kind {
 	ROTA_MESSAGE_REPORT,	    /* to it: the step has ended on this worker */
 	/* Of steps, where the target is the receiver's node, and of ranks. */
 	ROTA_MESSAGE_COLLECTIVE,
-	/* Of GPU workers and their sequencer. The target of the first two is an instance. */
+	ROTA_MESSAGE_STAGE_COLLECTIVE, /* between the copies of a stage; the tag is the era */
+	/* Of workers and their sequencer. The target of the first two is an instance. */
 	ROTA_MESSAGE_VOTE,
 	ROTA_MESSAGE_WITHDRAWAL,
 	ROTA_MESSAGE_VERDICT, /* launch, unless it is flagged as dead or failed */
+	/* For an instance of a stage, in the era of the step. The tag is a count of rows. */
+	ROTA_MESSAGE_PROPOSAL,
+	ROTA_MESSAGE_BATCH,
 	/* Of ranks. The target is the sender's number for a key. */
 	ROTA_MESSAGE_KEYED,
 	ROTA_MESSAGE_DEFINE_KEY, /* with the text that the number stands for from now on */

@@ -1,6 +1,7 @@
 #include "worker/worker.h"
 
 #include "executor/device_queue.h"
+#include "executor/stage/stages.h"
 
 enum {
 	TURNS_BETWEEN_REFRESHES = 1024 /* of the bulletin, unless they are long ones */
@@ -18,6 +19,12 @@ static void schedule(struct rota_executor *executor)
 
 		if (!gpu || rota_device_queue_has_room(gpu))
 			progressed |= rota_executor_run(executor);
+		if (executor->sequencer.inbox.first) {
+			rota_executor_obey(executor);
+			progressed = true;
+		}
+		if (executor->stages)
+			progressed |= rota_stages_poll(executor->stages);
 		if (gpu)
 			progressed |= rota_device_queue_poll(gpu);
 		progressed |= rota_reactor_poll(endpoint->reactor);
@@ -75,6 +82,8 @@ static int run_on_device(struct rota_executor *executor, struct rota_endpoint *e
 		if (!rc)
 			rc = upload_constants(&gpu, err);
 	}
+	if (!rc)
+		rc = rota_stages_load(executor, err);
 	if (!rc)
 		rc = serve(executor, err);
 	if (executor->device_queue) {

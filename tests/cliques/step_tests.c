@@ -4,8 +4,6 @@
 #include "client/client.h"
 #include "tests/cliques/trials.h"
 
-#define INTS(...) VECTOR(ROTA_INT32, int32_t, __VA_ARGS__)
-
 static struct rota_error err;
 
 static struct rota_request *submit(struct rota_model *model, int32_t value)

@@ -6,7 +6,6 @@
 #include "tests/cuda/rig.h"
 #include "tests/support/job.h"
 
-#define INTS(...) VECTOR(ROTA_INT32, int32_t, __VA_ARGS__)
 #define INPUTS(...) ((const struct rota_tensor[]){ __VA_ARGS__ })
 
 /* GPU:0 reduces the first of two int32 vectors, and GPU:1 the second. */

@@ -74,6 +74,8 @@ void finish_job(struct test_job *job);
 		sizeof((type[]){ __VA_ARGS__ }), \
 		{ type_code, 1, { sizeof((type[]){ __VA_ARGS__ }) / sizeof(type) } } })
 
+#define INTS(...) VECTOR(ROTA_INT32, int32_t, __VA_ARGS__)
+
 /* A new request, with one of @inputs for each of the model's. */
 struct rota_request *prepare_request(struct rota_model *model, const struct rota_tensor *inputs);
 

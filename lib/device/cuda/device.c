@@ -245,6 +245,17 @@ static int cuda_copy(struct rota_device *device, enum rota_copy direction, void 
 	return rc;
 }
 
+static int cuda_lend_queue(struct rota_device *device, void **stream, struct rota_error *err)
+{
+	*stream = rota_cuda_gpu_of(device)->stream;
+	return rota_cuda_flush(rota_cuda_gpu_of(device), err);
+}
+
+static void cuda_adopt_thread(struct rota_device *device)
+{
+	rota_cuda.cuCtxSetCurrent(rota_cuda_gpu_of(device)->context);
+}
+
 static int cuda_mark(struct rota_device *device, uint64_t *mark, struct rota_error *err)
 {
 	struct rota_cuda_gpu *gpu = rota_cuda_gpu_of(device);
@@ -307,6 +318,8 @@ const struct rota_device_ops rota_cuda_ops = {
 	.make_window = rota_cuda_make_window,
 	.map_window = rota_cuda_map_window,
 	.unmap_window = rota_cuda_unmap_window,
+	.lend_queue = cuda_lend_queue,
+	.adopt_thread = cuda_adopt_thread,
 	.mark = cuda_mark,
 	.poll = cuda_poll,
 	.wake_when_done = cuda_wake_when_done,

@@ -75,7 +75,7 @@ static int add_data_inputs(struct making *making)
 {
 	struct rota_lowering *lowering = making->lowering;
 	const struct rota_term *term = making->term;
-	struct rota_wire wires[ROTA_OP_MAX_INPUTS];
+	struct rota_wire wires[ROTA_MAX_STAGE_PORTS];
 	uint32_t count = 0;
 	uint32_t guard;
 	int rc = ROTA_OK;
@@ -148,7 +148,7 @@ static int make_shard(struct making *making)
 }
 
 /* With no data input, nothing else ties it to its region. */
-static int guard_barrier(struct making *making)
+static int guard_by_pivot(struct making *making)
 {
 	struct rota_wire wire;
 	int rc = rota_lower_pivot(making->lowering, making->queued.need.term, making->site, &wire);
@@ -185,11 +185,13 @@ static int make_op(struct making *making)
 	     at = rota_term(lowering->syntax, at)->end)
 		if (is_control(rota_term(lowering->syntax, at)))
 			rc = add_control_input(making, at);
-	if (!rc && term->node.op == ROTA_OP_BARRIER && term->setting.region.block != ROTA_TERM_ROOT)
-		rc = guard_barrier(making);
+	if (!rc && !term->node.data_count && !rota_term_is_constant(term) &&
+	    term->setting.region.block != ROTA_TERM_ROOT)
+		rc = guard_by_pivot(making);
 	if (!rc && term->node.from_file)
 		return make_shard(making);
-	if (!rc && rota_op_is_collective(term->node.op) && term->node.operand == ROTA_GRAPH_NONE)
+	if (!rc && rota_ops[term->node.op].attributes & ROTA_ATTRIBUTE_COLLECTIVE &&
+	    term->node.operand == ROTA_GRAPH_NONE && rota_lower_place(lowering, index).replicated)
 		return join_copies(making);
 	return rc;
 }
@@ -314,14 +316,15 @@ static int add_output(struct rota_lowering *lowering, const struct rota_short_ou
 {
 	struct rota_loader *loader = lowering->syntax->loader;
 	const char *name = rota_item_text(&loader->document, output->name);
-	char source[ROTA_GRAPH_MAX_NAME_BYTES + 1];
+	char source[ROTA_GRAPH_MAX_NAME_BYTES + sizeof(":4294967295")];
 	struct rota_wire wire;
 	int rc = find_data(lowering, output->term, 0, output->term,
 			   (struct rota_site){ ROTA_PLACE_OPEN, 0 }, &wire);
 
 	if (rc)
 		return rc;
-	snprintf(source, sizeof(source), "%s", rota_graph_text(lowering->graph, wire.name));
+	snprintf(source, sizeof(source), "%s:%u", rota_graph_text(lowering->graph, wire.name),
+		 wire.output);
 	loader->line = output->name->line;
 	lowering->syntax->blamed = ROTA_GRAPH_NONE;
 	rc = rota_graph_append_output(lowering->graph, name, source, loader->line, loader->err);

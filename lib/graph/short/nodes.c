@@ -223,11 +223,13 @@ static int settle(struct rota_syntax *syntax, uint32_t index, const struct rota_
 	struct rota_loader *loader = syntax->loader;
 	struct rota_draft *draft = &loader->draft;
 	struct rota_term *term = rota_term(syntax, index);
-	bool needs_instance =
-		rota_op_is_collective(draft->node.op) && draft->node.operand == ROTA_GRAPH_NONE;
+	const bool has_copies = syntax->places.items[term->setting.place].replicated;
+	const bool needs_instance = draft->node.operand == ROTA_GRAPH_NONE &&
+				    (rota_op_is_collective(draft->node.op) ||
+				     (draft->node.op == ROTA_OP_STAGE && has_copies));
 	int rc;
 
-	if (needs_instance && !syntax->places.items[term->setting.place].replicated)
+	if (needs_instance && !has_copies)
 		return rota_term_refuse(
 			syntax, index,
 			"%s needs 'devices', here or on a block around it, or an 'instance'",
@@ -273,6 +275,8 @@ int rota_read_node(struct rota_syntax *syntax, uint32_t index, bool named)
 		rc = read_keys(syntax, term->item, op, own, &literal);
 	if (!rc && rota_item_present(own[SHARD]))
 		rc = read_shard(syntax, own[SHARD], &syntax->places.items[term->setting.place]);
+	if (own[DEVICE]) /* the term has its place, but the draft must know of it */
+		syntax->loader->draft.node.has_device = true;
 	if (!rc && op)
 		syntax->loader->draft.data_count = count_data_inputs(syntax, op);
 	if (!rc)
@@ -285,7 +289,7 @@ int rota_read_node(struct rota_syntax *syntax, uint32_t index, bool named)
 	/* It concerns the hosts, whatever devices the nodes around it are on. */
 	if (term->node.op == ROTA_OP_CONFIGURE && !own[DEVICE] && !own[DEVICES])
 		term->setting.place = ROTA_PLACE_OPEN;
-	term->required =
-		named || term->node.op == ROTA_OP_EMIT || rota_op_is_collective(term->node.op);
+	term->required = named || term->node.op == ROTA_OP_EMIT || term->node.op == ROTA_OP_STAGE ||
+			 rota_op_is_collective(term->node.op);
 	return op ? read_inputs(syntax, op, term->setting) : ROTA_OK;
 }

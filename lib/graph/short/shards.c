@@ -34,13 +34,14 @@ static const struct rota_graph_weight *shard_of(const struct rota_graph *graph,
 	return NULL;
 }
 
-/* Whether @node is a collective whose members differ in the way that is being searched for. */
+/* Whether @node is a collective or a stage whose members differ in the way that is being searched
+ * for. */
 static bool spans(const struct search *search, const struct rota_graph_node *node)
 {
 	const enum rota_grouping other =
 		search->between == ROTA_OVER_REPLICAS ? ROTA_OVER_PARTITIONS : ROTA_OVER_REPLICAS;
 
-	return rota_op_is_collective(node->op) && node->route.over != other;
+	return rota_graph_node_is_member(node) && node->route.over != other;
 }
 
 static bool is_uniform(const struct rota_graph_node *node)

@@ -131,7 +131,7 @@ static inline const char *rota_term_label(const struct rota_syntax *syntax, uint
 static inline bool rota_term_is_constant(const struct rota_term *term)
 {
 	return term->kind == ROTA_TERM_NODE && !term->node.data_count &&
-	       term->node.op != ROTA_OP_BARRIER;
+	       term->node.op != ROTA_OP_BARRIER && term->node.op != ROTA_OP_STAGE;
 }
 
 static inline bool rota_term_holds(const struct rota_syntax *syntax, uint32_t outer, uint32_t inner)

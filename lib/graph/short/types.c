@@ -65,6 +65,56 @@ static uint8_t stated_dtype(const struct rota_graph *graph, const struct rota_gr
 	return compares(node) ? ROTA_BOOL : node->attributes.dtype;
 }
 
+static void state_dtype(const struct typing *typing, uint32_t index,
+			const struct rota_graph_port *port)
+{
+	struct family *family = family_of(typing, index);
+
+	if (!family->dtype)
+		family->dtype = (uint8_t)port->spec.dtype;
+}
+
+/* The ports of a stage each have a type of their own, so it joins no family. */
+static const struct rota_graph_port *port_on(const struct rota_graph *graph,
+					     const struct rota_graph_edge *edge)
+{
+	const struct rota_graph_node *source = &graph->nodes.items[rota_graph_source(graph, edge)];
+
+	return source->op == ROTA_OP_STAGE
+		       ? rota_graph_stage_output(graph, rota_graph_stage(graph, source),
+						 edge->output)
+		       : NULL;
+}
+
+static void feed_stage(const struct typing *typing, const struct rota_graph_node *node)
+{
+	const struct rota_graph *graph = typing->lowering->graph;
+	const struct rota_graph_stage *stage = rota_graph_stage(graph, node);
+
+	for (uint32_t at = 0; at < stage->inputs.count; at++)
+		state_dtype(typing,
+			    rota_graph_source(graph, &graph->edges.items[node->first_input + at]),
+			    rota_graph_stage_input(graph, stage, at));
+}
+
+static void join_inputs(const struct typing *typing, uint32_t index)
+{
+	const struct rota_graph *graph = typing->lowering->graph;
+	const struct rota_graph_node *node = &graph->nodes.items[index];
+	const struct rota_graph_edge *edges = &graph->edges.items[node->first_input];
+
+	for (uint32_t at = 0; at < (node->op == ROTA_OP_SWITCH ? 1 : node->data_count); at++) {
+		const struct rota_graph_edge *other = compares(node) ? &edges[!at] : NULL;
+		const struct rota_graph_port *port = port_on(graph, &edges[at]);
+		const uint32_t kin = other ? rota_graph_source(graph, other) : index;
+
+		if (port)
+			state_dtype(typing, kin, port);
+		else if (!other || !port_on(graph, other))
+			unite(typing, kin, rota_graph_source(graph, &edges[at]));
+	}
+}
+
 static void form_families(const struct typing *typing)
 {
 	const struct rota_graph *graph = typing->lowering->graph;
@@ -76,18 +126,10 @@ static void form_families(const struct typing *typing)
 			.dtype = stated_dtype(graph, &graph->nodes.items[i]),
 		};
 	for (uint32_t i = 0; i < graph->nodes.count; i++) {
-		const struct rota_graph_node *node = &graph->nodes.items[i];
-		uint32_t count = node->op == ROTA_OP_SWITCH ? 1 : node->data_count;
-		uint32_t kin = i;
-
-		for (uint32_t at = 0; node->op != ROTA_OP_CAST && at < count; at++) {
-			uint32_t source = rota_graph_source(
-				graph, &graph->edges.items[node->first_input + at]);
-
-			if (compares(node) && !at)
-				kin = source;
-			unite(typing, kin, source);
-		}
+		if (graph->nodes.items[i].op == ROTA_OP_STAGE)
+			feed_stage(typing, &graph->nodes.items[i]);
+		else if (graph->nodes.items[i].op != ROTA_OP_CAST)
+			join_inputs(typing, i);
 	}
 }
 

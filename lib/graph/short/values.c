@@ -4,13 +4,15 @@
  */
 #include <string.h>
 
+#include "base/nearest.h"
 #include "graph/short/lowering.h"
 
 struct request {
 	const char *members; /* what is left of ".member.member"; in the syntax's texts */
 	uint32_t user;
 	struct rota_site site;
-	uint32_t rank; /* that the user chose, or ROTA_GRAPH_NONE */
+	uint32_t rank;	 /* that the user chose, or ROTA_GRAPH_NONE */
+	uint32_t output; /* of a stage */
 };
 
 /* What a node that is made on the spot is known by. */
@@ -250,7 +252,8 @@ static int find_copy(struct rota_lowering *lowering, uint32_t index, const struc
 	if (term->kind == ROTA_TERM_LITERAL || rota_term_is_constant(term))
 		*out = (struct rota_wire){ .constant = true };
 	else
-		*out = (struct rota_wire){ .loop = term->setting.loop,
+		*out = (struct rota_wire){ .output = request->output,
+					   .loop = term->setting.loop,
 					   .region = term->setting.region };
 	if (term->kind == ROTA_TERM_VARIABLE)
 		need.role = see_variable(syntax, term->variable.loop, request->user, out);
@@ -283,6 +286,41 @@ static int descend(struct rota_syntax *syntax, uint32_t *index, struct request *
 		       : ROTA_OK;
 }
 
+/* The rest of the request names an output, whatever that holds. One alone needs no name. */
+static int choose_output(struct rota_lowering *lowering, uint32_t index, struct request *request)
+{
+	struct rota_syntax *syntax = lowering->syntax;
+	const struct rota_graph *graph = lowering->graph;
+	const struct rota_graph_stage *stage =
+		rota_graph_stage(graph, &rota_term(syntax, index)->node);
+	const struct rota_term *user = rota_term(syntax, request->user);
+	const char *label = rota_term_label(syntax, index);
+	struct rota_nearest search = { .word = request->members + 1 };
+
+	if (!*request->members && (stage->outputs.count == 1 ||
+				   (user->kind == ROTA_TERM_REFERENCE && user->reference.control)))
+		return ROTA_OK;
+	if (!*request->members)
+		return rota_term_refuse(
+			syntax, request->user,
+			"'%s' has %u outputs; name one after a dot, such as '%.100s'", label,
+			stage->outputs.count,
+			rota_graph_stage_text(graph,
+					      rota_graph_stage_output(graph, stage, 0)->name));
+	for (; request->output < stage->outputs.count; request->output++) {
+		const char *name = rota_graph_stage_text(
+			graph, rota_graph_stage_output(graph, stage, request->output)->name);
+
+		if (!strcmp(name, search.word)) {
+			request->members = "";
+			return ROTA_OK;
+		}
+		rota_nearest_consider(&search, name);
+	}
+	return rota_term_refuse(syntax, request->user, "'%s' has no output '%.100s'%s", label,
+				search.word, rota_nearest_hint(&search).text);
+}
+
 static int find_value(struct rota_lowering *lowering, uint32_t index, struct request request,
 		      struct rota_wire *out)
 {
@@ -299,6 +337,10 @@ static int find_value(struct rota_lowering *lowering, uint32_t index, struct req
 		rc = descend(syntax, &index, &request);
 		return rc ? rc : find_value(lowering, index, request, out);
 	}
+	if (term->kind == ROTA_TERM_NODE && term->node.op == ROTA_OP_STAGE) {
+		rc = choose_output(lowering, index, &request);
+		return rc ? rc : find_copy(lowering, index, &request, out);
+	}
 	if (term->kind != ROTA_TERM_IF && *request.members)
 		return rota_term_refuse(syntax, request.user,
 					"'%s' is one value, with no member '%s'",
@@ -307,7 +349,7 @@ static int find_value(struct rota_lowering *lowering, uint32_t index, struct req
 		return find_value(
 			lowering, term->reference.target,
 			(struct request){ rota_syntax_text(syntax, term->reference.members), index,
-					  request.site, term->reference.rank },
+					  request.site, term->reference.rank, 0 },
 			out);
 	if (term->kind != ROTA_TERM_INPUT || request.rank != ROTA_GRAPH_NONE)
 		return find_copy(lowering, index, &request, out);
@@ -319,7 +361,7 @@ int rota_lower_value(struct rota_lowering *lowering, uint32_t index, uint32_t me
 		     uint32_t user, struct rota_site site, struct rota_wire *out)
 {
 	const struct request request = { rota_syntax_text(lowering->syntax, members), user, site,
-					 ROTA_GRAPH_NONE };
+					 ROTA_GRAPH_NONE, 0 };
 
 	return find_value(lowering, index, request, out);
 }

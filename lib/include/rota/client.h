@@ -53,6 +53,18 @@ struct rota_emission {
 	unsigned stream;
 };
 
+/* What one device's copy of a stage has done since the job began. */
+struct rota_stage_meter {
+	const char *name;
+	char device[48];
+	uint64_t rows; /* that it has run: one for each request, or each iteration of one */
+	uint64_t batches;
+	uint64_t failures;   /* of rows */
+	uint64_t queue_ns;   /* summed over rows */
+	uint64_t compute_ns; /* summed over batches; on a GPU, only until the work is queued */
+	uint64_t held;	     /* rows that are waiting or running now */
+};
+
 /**
  * Attach to the job called @job. May block. Release *@out with rota_client_close().
  *
@@ -81,9 +93,13 @@ ROTA_API struct rota_model *rota_client_model_at(struct rota_client *client, uns
 
 ROTA_API const struct rota_signature *rota_model_signature(const struct rota_model *model);
 
+/** Read the meter of each stage in turn, counting from 0. False past the last. Never blocks. */
+ROTA_API bool rota_model_read_stage(const struct rota_model *model, unsigned index,
+				    struct rota_stage_meter *out);
+
 /**
  * Whether @model takes requests now. Returns ROTA_UNAVAILABLE, naming the worker and what became
- * of it, while one that it needs is down.
+ * of it, while one that it needs is down. Of the replicas of a stage it needs only one.
  */
 ROTA_API int rota_model_check_ready(struct rota_model *model, struct rota_error *err);
 

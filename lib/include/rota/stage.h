@@ -111,7 +111,7 @@ struct rota_stage_calls {
 		      size_t size_bytes, struct rota_error *err);
 	const struct rota_tensor *(*keep)(struct rota_row *row, const struct rota_tensor *tensor);
 	void (*release)(const struct rota_tensor *tensor);
-	void (*fail)(struct rota_row *row, const struct rota_error *cause);
+	void (*fail_row)(struct rota_row *row, const struct rota_error *cause);
 	bool (*is_abandoned)(const struct rota_row *row);
 	int (*collective)(struct rota_batch *batch, const struct rota_collective *collective,
 			  struct rota_error *err);
@@ -131,7 +131,10 @@ static inline int rota_row_output(struct rota_row *row, unsigned index,
 	return row->calls->output(row, index, spec, size_bytes, err);
 }
 
-/** Keep one of the row's inputs or outputs past the batch. End that with rota_stage_release(). */
+/**
+ * Keep one of the row's inputs or outputs past the batch, until what this returns is given to
+ * rota_stage_release(). NULL if memory ran out.
+ */
 static inline const struct rota_tensor *rota_row_keep(struct rota_row *row,
 						      const struct rota_tensor *tensor)
 {
@@ -148,7 +151,7 @@ static inline void rota_stage_release(const struct rota_stage_calls *calls,
 /** Fail this row's request, and no other. */
 static inline void rota_row_fail(struct rota_row *row, const struct rota_error *cause)
 {
-	row->calls->fail(row, cause);
+	row->calls->fail_row(row, cause);
 }
 
 /** Whether nobody waits for the row any more. Works from any thread, until the batch is done. */
