@@ -48,6 +48,7 @@ include lib/device/cpu/Makefile.inc
 include lib/device/cuda/Makefile.inc
 include lib/graph/Makefile.inc
 include lib/executor/Makefile.inc
+include lib/net/Makefile.inc
 include lib/transport/Makefile.inc
 include lib/rendezvous/Makefile.inc
 include lib/collective/Makefile.inc
@@ -83,5 +84,6 @@ include tests/fuzz/Makefile.inc
 include tests/command/Makefile.inc
 include tests/status/Makefile.inc
 include tests/launch/Makefile.inc
+include tests/hosts/Makefile.inc
 include tests/package/Makefile.inc
 include tests/python/Makefile.inc

@@ -23,6 +23,7 @@ ROTA_CHECK
 ROTA_BLAS
 ROTA_CUDA
 ROTA_HTTP
+ROTA_HOSTS
 ROTA_PYTHON
 ROTA_PEERS
 ROTA_DEFINE_BINDIR
@@ -38,6 +39,7 @@ AC_MSG_NOTICE([rota $VERSION is configured
   ASan and UBSan       $enable_sanitize
   GPUs                 CUDA: $have_cuda, NCCL: $have_nccl
   rota serve           $have_http
+  several hosts        UCX: $have_ucx, PMIx: $have_pmix
   Python binding       $have_python
   tests                Check: $have_check, C++: $have_cxx
   benchmark peers      Open MPI: $have_openmpi, MPICH: $have_mpich, oneTBB: $have_tbb

@@ -97,6 +97,7 @@ static void jump_to(struct rota_ring_writer *writer, char *slots, uint32_t count
 	atomic_store_explicit(&jump->stamp, writer->position + ROTA_RING_JUMP,
 			      memory_order_release);
 	writer->position += ROTA_RING_STEP;
+	writer->jumps++;
 	writer->next = slots;
 	writer->room = count - 1;
 }
@@ -164,6 +165,7 @@ static int take_jump(struct rota_ring_reader *reader)
 	reader->next = slots;
 	reader->end = reader->next + count * ring->slot_bytes;
 	reader->position += ROTA_RING_STEP;
+	reader->jumps++;
 	/* FREE, at once: the writer waits for this to return to the ring, or to reuse a chunk. */
 	atomic_store_explicit(ring->consumed, reader->position, memory_order_release);
 	return 0;

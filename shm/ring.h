@@ -46,6 +46,7 @@ struct rota_ring_writer {
 	struct rota_ring ring;
 	uint32_t freed;	  /* no slot of the ring before this position is in use */
 	uint32_t left_at; /* while spilling: the position after the jump out of the ring */
+	uint32_t jumps;
 	bool spilling;
 	struct rota_arena *arena;
 	struct rota_block *oldest_chunk; /* each is marked with the position after its last slot */
@@ -59,6 +60,7 @@ struct rota_ring_reader {
 	const char *end;
 	struct rota_ring ring;
 	struct rota_arena_view *view; /* of the writer's arena */
+	uint32_t jumps;
 };
 
 void rota_ring_writer_init(struct rota_ring_writer *writer, struct rota_ring ring,
@@ -80,6 +82,9 @@ void rota_ring_reclaim(struct rota_ring_writer *writer);
 
 /* Slots that are written and unread; up to ROTA_RING_REPORT_SLOTS too many. */
 uint32_t rota_ring_backlog(const struct rota_ring_writer *writer);
+
+/* Of a writer or a reader: its position if there had been no jumps, which counts the messages. */
+#define rota_ring_tally(side) ((side)->position - (side)->jumps * ROTA_RING_STEP)
 
 /* Makes writer->next free to fill, all but its stamp. Fails only if the arena cannot grow. */
 static inline int rota_ring_claim(struct rota_ring_writer *writer)

@@ -3,6 +3,7 @@ libcore_la_SOURCES += \
 	lib/base/cache.h \
 	lib/base/clock.h \
 	lib/base/compiler.h \
+	lib/base/digest.h \
 	lib/base/error.c lib/base/error.h \
 	lib/base/intern.c lib/base/intern.h \
 	lib/base/interrupt.c lib/base/interrupt.h \

@@ -115,12 +115,20 @@ static int gather_round(struct rota_exchange *exchange, struct rota_error *err)
 
 		if (!takes_part(exchange, exchange->gathered, peer))
 			continue;
-		if (result->storage != ROTA_STORAGE_BLOCK ||
+
+		/* From another host it is a copy, which the next round cannot lend. */
+		const bool is_own = result->storage == ROTA_STORAGE_BLOCK;
+
+		if ((!is_own && !exchange->clique->links[peer]->span) ||
 		    result->tensor.size_bytes != piece.size_bytes)
 			return rota_exchange_fail_unexpected(exchange, peer, err);
 		if (wants_result(exchange, exchange->clique->rank))
 			memcpy(exchange->out + piece.offset, result->tensor.data, piece.size_bytes);
-		rota_value_enqueue(&exchange->held, rota_value_dequeue(&exchange->inboxes[peer]));
+		if (is_own)
+			rota_value_enqueue(&exchange->held,
+					   rota_value_dequeue(&exchange->inboxes[peer]));
+		else
+			rota_exchange_drop(exchange, peer);
 	}
 	exchange->gathered++;
 	return ROTA_OK;

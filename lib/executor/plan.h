@@ -198,6 +198,7 @@ struct rota_plan_stage {
 
 struct rota_plan {
 	struct rota_segment_header header;
+	uint64_t digest;	      /* by which hosts know that they have one graph */
 	uint32_t name;		      /* in the text */
 	uint32_t path;		      /* of the graph file, in the text; "" for a built graph */
 	struct rota_plan_array text;  /* char: strings that end with NUL */

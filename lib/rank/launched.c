@@ -24,10 +24,10 @@ static int read_place(unsigned *index, unsigned *count, struct rota_error *err)
 	if (read_number("RANK", index, err) || read_number("WORLD_SIZE", count, err) ||
 	    read_number("LOCAL_WORLD_SIZE", &local_count, err))
 		return ROTA_INVALID_ARGUMENT;
-	if (local_count != *count)
+	if (local_count != *count && !getenv("ROTA_HOSTS"))
 		return rota_fail(err, ROTA_FAILED_PRECONDITION,
 				 "only %u of the %u ranks are on this node, and rota joins the "
-				 "ranks of one node",
+				 "ranks of one node unless mpirun or srun starts its launchers",
 				 local_count, *count);
 	return ROTA_OK;
 }

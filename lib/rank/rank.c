@@ -88,6 +88,8 @@ int rota_rank_join_unbound(const char *job, unsigned index, int64_t timeout_ns,
 
 	struct rota_endpoint *endpoint = rank->endpoint;
 
+	if (endpoint->envoy)
+		rota_envoy_await_contact(endpoint->envoy);
 	rota_rendezvous_init(&rank->rendezvous, endpoint);
 	endpoint->waiter.before_sleep = rota_groups_watch;
 	rc = rota_groups_init(rank, err);
@@ -119,6 +121,7 @@ static void nudge_peers(struct rota_rank *rank)
 	for (unsigned seat = 0; seat < rota_rank_count(rank); seat++)
 		if (rank->endpoint->by_seat[seat])
 			rota_link_nudge(rank->endpoint->by_seat[seat]);
+	rota_endpoint_notify_hosts(rank->endpoint);
 }
 
 void rota_rank_leave(struct rota_rank *rank)
@@ -134,6 +137,8 @@ void rota_rank_leave(struct rota_rank *rank)
 	rota_rank_stop_thread(rank);
 	rota_rank_exit(rank);
 	if (!rota_endpoint_is_inherited(rank->endpoint)) {
+		if (rank->endpoint->envoy)
+			rota_envoy_finish(rank->endpoint->envoy);
 		atomic_store(&rank->endpoint->seat->left_ns, rota_now_ns());
 		nudge_peers(rank);
 	}

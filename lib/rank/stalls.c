@@ -48,7 +48,7 @@ static void send_probe(const struct rota_group *group, struct probe *probe)
 	rota_group_explain_wait(group, ROTA_INVALID_ARGUMENT, &wait);
 	snprintf(probe->story + length, sizeof(probe->story) - length, "%s%.500s",
 		 length ? "; " : "", wait.message);
-	probe->position = link->in.position;
+	probe->position = rota_ring_tally(&link->in);
 	(void)rota_link_send_copy(link, &envelope, &body, NULL);
 	rota_outbox_flush(link->outbox);
 }
@@ -75,7 +75,8 @@ void rota_groups_hear_probe(struct rota_rank *rank, struct rota_link *from,
 	memcpy(&probe, message->tensor.data,
 	       ROTA_LESSER(message->tensor.size_bytes, sizeof(probe) - sizeof(uint64_t)));
 	rota_value_drop(message);
-	if (!group || probe.position != from->out.position || ++probe.hops > 4 * ROTA_MAX_DEVICES)
+	if (!group || probe.position != rota_ring_tally(&from->out) ||
+	    ++probe.hops > 4 * ROTA_MAX_DEVICES)
 		return;
 	if (probe.origin != group->clique.seat || probe.origin_group != group->id) {
 		send_probe(group, &probe);

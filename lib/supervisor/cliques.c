@@ -105,7 +105,7 @@ static void note_broken(struct rota_supervisor *supervisor, uint32_t reporter,
 	const struct rota_board *board = supervisor->board;
 
 	for (uint32_t seat = 0; formation->incarnation && seat < board->device_count; seat++)
-		if (rota_device_set_has(&formation->needs, seat))
+		if (rota_device_set_has(&formation->needs, seat) && !rota_board_is_far(board, seat))
 			rota_worker_check_alive(supervisor->recovery.posts[seat].worker);
 	if (!formation->incarnation)
 		return;

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collective/kinds.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/hosts.h"
 #include "transport/bulletin.h"
 
 static bool has_aborted(const struct rota_supervisor *supervisor, uint32_t seat)
@@ -57,10 +57,12 @@ uint32_t rota_culprit_find(const struct rota_supervisor *supervisor)
 bool rota_culprit_is_in_doubt(const struct rota_supervisor *supervisor, uint32_t culprit)
 {
 	for (uint32_t seat = 0; seat < supervisor->board->device_count; seat++) {
-		const struct rota_child *child = &supervisor->ranks.processes[seat].child;
+		const struct rota_rank_process *rank = &supervisor->ranks.processes[seat];
 
-		if (child->pid &&
-		    precedes(supervisor, seat, rota_child_peek_status(child), culprit))
+		if (rank->runs_afar && precedes(supervisor, seat, 0, culprit))
+			return true;
+		if (rank->child.pid &&
+		    precedes(supervisor, seat, rota_child_peek_status(&rank->child), culprit))
 			return true;
 	}
 	return false;
@@ -98,12 +100,20 @@ static void print_last_call(const struct rota_member *member, char *text, size_t
 void rota_culprit_describe(const struct rota_supervisor *supervisor, uint32_t culprit,
 			   struct rota_error *out)
 {
-	char name[48], place[sizeof(struct rota_share_text) + 64] = "";
+	const struct rota_board *board = supervisor->board;
+	const struct rota_launch *launch = supervisor->ranks.launch;
+	char name[sizeof(struct rota_host_text) + 48],
+		place[sizeof(struct rota_share_text) + 64] = "";
 	struct rota_error end, cause = { 0 };
 
-	snprintf(name, sizeof(name), "rank %u (pid %d)",
-		 supervisor->ranks.launch->first_rank + culprit,
-		 atomic_load(&supervisor->board->seats[culprit].launched_pid));
+	if (rota_board_is_far(board, culprit)) {
+		*out = supervisor->federation->seats[culprit].cause;
+		return;
+	}
+	snprintf(name, sizeof(name), "rank %u (pid %d)%s%s",
+		 launch->first_rank + culprit % launch->rank_count,
+		 atomic_load(&board->seats[culprit].launched_pid), board->hosts.count ? " on " : "",
+		 board->hosts.count ? rota_host_text(board, board->hosts.index).text : "");
 	rota_child_describe_end(name, supervisor->ranks.processes[culprit].status, &end);
 	print_last_call(supervisor->seated[culprit], place, sizeof(place));
 	if (has_aborted(supervisor, culprit) && rota_board_failure(supervisor->board, &cause))

@@ -40,7 +40,8 @@ static bool introduce(struct rota_member *member, uint32_t seat)
 	const struct rota_member *peer = member->supervisor->seated[seat];
 	const bool is_client = member->seat >= board->device_count;
 
-	if (!peer || member->told[seat] || !rota_board_talks(board, member->seat, seat) ||
+	if (!peer || !peer->fds.count || member->told[seat] ||
+	    !rota_board_talks(board, member->seat, seat) ||
 	    (is_client && rota_device_set_has(&member->unread, seat)))
 		return true;
 	if (!send_packet(member, ROTA_PACKET_PEER, seat, peer->incarnation, &peer->fds))
@@ -124,7 +125,8 @@ void rota_supervisor_tell_all(struct rota_supervisor *supervisor)
 
 void rota_member_nudge(const struct rota_member *member)
 {
-	if (!member->incarnation || member->gone)
+	if (!member->incarnation || member->gone ||
+	    rota_board_is_far(member->supervisor->board, member->seat))
 		return;
 
 	struct rota_seat *seat = &member->supervisor->board->seats[member->seat];

@@ -18,6 +18,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "executor/compile.h"
+#include "supervisor/meeting.h"
 #include "transport/control.h"
 
 #define DEFAULT_RESTART_DELAY_NS (100 * ROTA_MS)
@@ -34,6 +35,7 @@ struct rota_job {
 	pid_t keeper;
 	pid_t owner;
 	bool has_ranks;
+	bool has_hosts; /* other than this */
 	char name[ROTA_MAX_JOB_NAME + 1];
 };
 
@@ -65,6 +67,23 @@ void rota_job_invent_name(char name[ROTA_MAX_JOB_NAME + 1])
 	snprintf(name, ROTA_MAX_JOB_NAME + 1, "%d-%" PRIx64, getpid(), rota_now_ns());
 }
 
+static int check_hosts(const struct rota_job_options *options, struct rota_error *err)
+{
+	const struct rota_hosts *hosts = options->hosts;
+
+	if (hosts->count > ROTA_MAX_HOSTS)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%u hosts; the limit is %d",
+				 hosts->count, ROTA_MAX_HOSTS);
+	if (hosts->index >= hosts->count || !hosts->gather)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "hosts need an index below their count, and a way to gather");
+	if (options->rank_count % hosts->count)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "%u ranks cannot be shared equally among %u hosts",
+				 options->rank_count, hosts->count);
+	return ROTA_OK;
+}
+
 static int check_options(const struct rota_job_options *options, struct rota_error *err)
 {
 	if (options->size != sizeof(*options))
@@ -80,6 +99,8 @@ static int check_options(const struct rota_job_options *options, struct rota_err
 	if (options->rank_count > ROTA_MAX_DEVICES)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%u ranks; the limit is %d",
 				 options->rank_count, ROTA_MAX_DEVICES);
+	if (options->hosts && check_hosts(options, err))
+		return ROTA_INVALID_ARGUMENT;
 	return options->name ? rota_control_check_name(options->name, err) : ROTA_OK;
 }
 
@@ -205,29 +226,57 @@ static int compile_graphs(const struct rota_job_options *options, struct rota_fd
 	return rc;
 }
 
-static int await_start(const struct rota_job *job, struct rota_packet packet,
-		       const struct rota_fds *plans, struct rota_error *err)
+/* Of the job's start or its end, which is @event. */
+static int await_outcome(const struct rota_job *job, const char *event, struct rota_error *err)
 {
-	struct rota_fds none = { 0 };
+	struct rota_packet packet;
+	struct rota_fds none;
+	int rc = rota_control_await(job->socket, ROTA_NEVER, &packet, &none);
 
-	memcpy(packet.start.name, job->name, sizeof(job->name));
-
-	int rc = rota_control_send(job->socket, &packet, plans);
-
-	if (!rc)
-		rc = rota_control_await(job->socket, ROTA_NEVER, &packet, &none);
 	rota_fds_close(&none);
 	if (rc == -EAGAIN)
-		return rota_fail(err, ROTA_DEADLINE_EXCEEDED, "the job's start was interrupted");
+		return rota_fail(err, ROTA_DEADLINE_EXCEEDED, "the %s was interrupted", event);
 	if (rc)
 		return rota_control_fail(rc, err);
-	return packet.kind == ROTA_PACKET_READY ? ROTA_OK : rota_fail_as(err, &packet.error);
+	return packet.error.code ? rota_fail_as(err, &packet.error) : ROTA_OK;
+}
+
+static int start_supervisor(struct rota_job *job, const struct rota_job_options *options,
+			    struct rota_packet *request, struct rota_error *err)
+{
+	struct rota_fds plans = { 0 };
+	int rc = compile_graphs(options, &plans, err);
+
+	memcpy(request->start.name, job->name, sizeof(job->name));
+	request->start.rank_count = options->rank_count;
+	if (options->hosts) {
+		request->start.host_count = options->hosts->count;
+		request->start.host_index = options->hosts->index;
+	}
+	if (!rc)
+		rc = start_role(job, "supervisor", err);
+	if (!rc && (rc = rota_control_send(job->socket, request, &plans)))
+		rc = rota_control_fail(rc, err);
+	rota_fds_close(&plans);
+	return rc;
+}
+
+static int start_and_meet(struct rota_job *job, const struct rota_job_options *options,
+			  struct rota_packet *request, struct rota_error *err)
+{
+	struct rota_error failure;
+
+	if (start_supervisor(job, options, request, &failure) == ROTA_OK)
+		return job->has_hosts ? rota_meeting_attend(options->hosts, job->socket, err)
+				      : ROTA_OK;
+	if (job->has_hosts)
+		rota_meeting_decline(options->hosts, &failure);
+	return rota_fail_as(err, &failure);
 }
 
 int rota_job_start(const struct rota_job_options *options, struct rota_job **out,
 		   struct rota_error *err)
 {
-	struct rota_fds plans = { 0 };
 	struct rota_packet request = { .kind = ROTA_PACKET_START };
 	int rc = check_options(options, err);
 
@@ -235,7 +284,6 @@ int rota_job_start(const struct rota_job_options *options, struct rota_job **out
 		rc = choose_policy(options, &request.start.policy, err);
 	if (rc)
 		return rc;
-	request.start.rank_count = options->rank_count;
 
 	struct rota_job *job = calloc(1, sizeof(*job));
 
@@ -244,16 +292,14 @@ int rota_job_start(const struct rota_job_options *options, struct rota_job **out
 	job->socket = -1;
 	job->owner = getpid();
 	job->has_ranks = options->rank_count;
+	job->has_hosts = rota_hosts_are_several(options->hosts);
 	if (options->name)
 		snprintf(job->name, sizeof(job->name), "%s", options->name);
 	else
 		rota_job_invent_name(job->name);
-	rc = compile_graphs(options, &plans, err);
+	rc = start_and_meet(job, options, &request, err);
 	if (!rc)
-		rc = start_role(job, "supervisor", err);
-	if (!rc)
-		rc = await_start(job, request, &plans, err);
-	rota_fds_close(&plans);
+		rc = await_outcome(job, "job's start", err);
 	if (rc)
 		rota_job_stop(job);
 	else
@@ -264,6 +310,14 @@ int rota_job_start(const struct rota_job_options *options, struct rota_job **out
 const char *rota_job_name(const struct rota_job *job)
 {
 	return job->name;
+}
+
+int rota_job_wait(struct rota_job *job, struct rota_error *err)
+{
+	if (!job->has_hosts)
+		return rota_fail(err, ROTA_FAILED_PRECONDITION,
+				 "a job of one host ends only when its owner stops it");
+	return await_outcome(job, "wait for the job's end", err);
 }
 
 static void *reap_keeper(void *item)

@@ -41,8 +41,11 @@ static int keep_and_supervise(const struct rota_launch *launch, int socket)
 int rota_launch_start(const struct rota_launch *launch, pid_t *keeper, int *socket,
 		      struct rota_error *err)
 {
+	const struct rota_hosts *hosts = launch->hosts;
 	struct rota_packet request = { ROTA_LAYOUT_VERSION, ROTA_PACKET_START,
-				       .start.rank_count = launch->rank_count };
+				       .start = { .rank_count = launch->rank_count * hosts->count,
+						  .host_count = hosts->count,
+						  .host_index = hosts->index } };
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))

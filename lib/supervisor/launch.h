@@ -28,7 +28,8 @@ struct rota_rank_command {
 struct rota_launch {
 	char name[ROTA_MAX_JOB_NAME + 1];
 	const char *program;
-	unsigned rank_count;
+	unsigned rank_count;		/* on this host */
+	const struct rota_hosts *hosts; /* see meeting.h if there are several */
 	unsigned first_rank; /* what messages call the first, in a job of several nodes */
 	const struct rota_rank_command *commands;
 	const struct rota_placement *placements;
@@ -38,7 +39,8 @@ struct rota_launch {
 	void (*on_fork)(const char *title);
 };
 
-/* The caller has no other threads, and has blocked all signals. It must reap *@keeper. */
+/* The caller has no other thread that is busy, and has blocked all signals. It must reap *@keeper.
+ */
 int rota_launch_start(const struct rota_launch *launch, pid_t *keeper, int *socket,
 		      struct rota_error *err);
 

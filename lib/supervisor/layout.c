@@ -146,13 +146,56 @@ static void add_ranks(struct rota_supervisor *supervisor, unsigned count)
 
 	board->has_ranks = true;
 	board->device_count = ROTA_LESSER(count, ROTA_MAX_DEVICES);
-	for (uint32_t i = 0; i < board->device_count; i++)
+	for (uint32_t i = 0; i < board->device_count; i++) {
 		board->devices[i] = (struct rota_device_id){ ROTA_DEVICE_CPU, i };
-	if (!launch)
-		return;
-	memcpy(board->name, launch->name, sizeof(board->name));
-	memcpy(board->placements, launch->placements,
-	       board->device_count * sizeof(board->placements[0]));
+		board->hosts.of_devices[i] = (uint8_t)(i * board->hosts.count / count);
+	}
+	if (launch)
+		memcpy(board->name, launch->name, sizeof(board->name));
+}
+
+/* Each host's devices are in a row. */
+static int place_own_devices(struct rota_supervisor *supervisor, struct rota_error *err)
+{
+	struct rota_board *board = supervisor->board;
+	struct rota_spinning spinning;
+	unsigned first = 0, count = 0;
+
+	while (first < board->device_count && rota_board_is_far(board, first))
+		first++;
+	while (first + count < board->device_count && !rota_board_is_far(board, first + count))
+		count++;
+
+	/* Workers have at least one client. */
+	int rc = rota_spinning_decide(count + !board->has_ranks, &spinning, err);
+
+	if (rc)
+		return rc;
+	board->never_spin = !spinning.allowed;
+	if (supervisor->ranks.launch)
+		memcpy(&board->placements[first], supervisor->ranks.launch->placements,
+		       count * sizeof(board->placements[0]));
+	atomic_store(&board->seats_used, board->device_count);
+	if (supervisor->ranks.launch || !count)
+		return ROTA_OK;
+	return rota_place_workers(&board->devices[first], count, &board->placements[first], err);
+}
+
+static int add_hosts(struct rota_supervisor *supervisor, const struct rota_packet *request,
+		     struct rota_error *err)
+{
+	struct rota_board *board = supervisor->board;
+
+	if (request->start.host_count < 2)
+		return ROTA_OK;
+	board->hosts.count = ROTA_LESSER(request->start.host_count, ROTA_MAX_HOSTS);
+	board->hosts.index = request->start.host_index;
+
+	int rc = rota_segment_reserve(supervisor->shared.items[0],
+				      offsetof(struct rota_board, host_names),
+				      sizeof(board->host_names));
+
+	return rc ? rota_fail_errno(err, -rc, "cannot reserve shared memory") : ROTA_OK;
 }
 
 /* Tiny rings make messages spill, which is only of use in tests. */
@@ -171,10 +214,10 @@ static int choose_ring_slots(struct rota_board *board, struct rota_error *err)
 }
 
 int rota_supervisor_lay_out(struct rota_supervisor *supervisor, struct rota_fds *plans,
-			    unsigned rank_count, struct rota_error *err)
+			    const struct rota_packet *request, struct rota_error *err)
 {
+	const unsigned rank_count = request->start.rank_count;
 	struct rota_fds *shared = &supervisor->shared;
-	struct rota_spinning spinning;
 	int rc = rota_board_create(ROTA_LESSER(rank_count, ROTA_MAX_DEVICES), &shared->items[0],
 				   &supervisor->board, err);
 
@@ -184,22 +227,12 @@ int rota_supervisor_lay_out(struct rota_supervisor *supervisor, struct rota_fds 
 	     shared->count++)
 		shared->items[shared->count] = plans->items[shared->count - 1];
 	plans->count = 0;
-
-	struct rota_board *board = supervisor->board;
-
-	if (rank_count)
+	rc = add_hosts(supervisor, request, err);
+	if (!rc && rank_count)
 		add_ranks(supervisor, rank_count);
-	else
+	else if (!rc)
 		rc = add_plans(supervisor, err);
 	if (!rc)
-		rc = choose_ring_slots(board, err);
-	if (!rc) /* workers have at least one client */
-		rc = rota_spinning_decide(board->device_count + !rank_count, &spinning, err);
-	if (rc)
-		return rc;
-	board->never_spin = !spinning.allowed;
-	atomic_store(&board->seats_used, board->device_count);
-	if (supervisor->ranks.launch)
-		return ROTA_OK;
-	return rota_place_workers(board->devices, board->device_count, board->placements, err);
+		rc = choose_ring_slots(supervisor->board, err);
+	return rc ? rc : place_own_devices(supervisor, err);
 }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/hosts.h"
 #include "transport/disposal.h"
 
 static void *release(void *item)
@@ -14,6 +14,7 @@ static void *release(void *item)
 	struct rota_member *member = item;
 
 	rota_fds_close(&member->fds);
+	free(member->address);
 	free(member);
 	return NULL;
 }
@@ -78,6 +79,11 @@ static int choose_seat(const struct rota_supervisor *supervisor, uint32_t wanted
 	if (board->has_ranks && wanted >= board->device_count)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "the job's ranks are 0 to %u, not %u",
 				 board->device_count - 1, wanted);
+	if (rota_board_is_far(board, wanted))
+		return rota_fail(err, ROTA_FAILED_PRECONDITION, "%s on %s, and this is %s",
+				 board->has_ranks ? "that rank joins" : "clients attach",
+				 rota_host_text(board, rota_board_host_of(board, wanted)).text,
+				 rota_host_text(board, board->hosts.index).text);
 	if (board->has_ranks && supervisor->seated[wanted])
 		return rota_fail(err, ROTA_ALREADY_EXISTS,
 				 "process %d has joined as rank %u already",
@@ -97,7 +103,6 @@ static void prepare_seat(struct rota_member *member)
 	struct rota_board *board = supervisor->board;
 	struct rota_seat *seat = &board->seats[member->seat];
 
-	member->incarnation = rota_supervisor_next_incarnation(supervisor);
 	supervisor->seated[member->seat] = member;
 	for (size_t i = 0; i < ROTA_COUNT(seat->cancelled); i++)
 		atomic_store_explicit(&seat->cancelled[i], 0, memory_order_relaxed);
@@ -107,18 +112,34 @@ static void prepare_seat(struct rota_member *member)
 	rota_doorbell_disarm(&seat->bell);
 	atomic_store(&seat->left_ns, 0);
 	atomic_store(&seat->pid, member->pid);
-	atomic_store(&seat->memory_fd, member->fds.items[0]);
+	atomic_store(&seat->memory_fd, member->fds.count ? member->fds.items[0] : -1);
 	atomic_store(&seat->incarnation, member->incarnation);
 	if (member->seat >= atomic_load(&board->seats_used))
 		atomic_store(&board->seats_used, member->seat + 1);
 }
 
+static bool can_be_introduced(const struct rota_member *rank)
+{
+	if (!rank || !rank->supervisor->federation)
+		return rank != NULL;
+	return rota_board_is_far(rank->supervisor->board, rank->seat) ? rank->fds.count != 0
+								      : rank->address != NULL;
+}
+
 static bool has_every_rank(const struct rota_supervisor *supervisor)
 {
 	for (uint32_t seat = 0; seat < supervisor->board->device_count; seat++)
-		if (!supervisor->seated[seat])
+		if (!can_be_introduced(supervisor->seated[seat]))
 			return false;
 	return true;
+}
+
+void rota_supervisor_review_ranks(struct rota_supervisor *supervisor)
+{
+	supervisor->assembled = has_every_rank(supervisor);
+	if (supervisor->assembled)
+		rota_supervisor_tell_devices(supervisor);
+	rota_ranks_check_joining(supervisor);
 }
 
 static int admit(struct rota_member *member, uint32_t wanted, struct rota_fds *fds,
@@ -137,16 +158,35 @@ static int admit(struct rota_member *member, uint32_t wanted, struct rota_fds *f
 	member->seat = seat;
 	member->fds = *fds;
 	fds->count = 0;
+	member->incarnation = rota_supervisor_next_incarnation(supervisor);
 	prepare_seat(member);
-	supervisor->assembled = supervisor->board->has_ranks && has_every_rank(supervisor);
-	/* The workers first, so that they have heard of a client by the time that it submits. */
-	if (supervisor->assembled || !supervisor->board->has_ranks)
+	if (supervisor->board->has_ranks)
+		rota_supervisor_review_ranks(supervisor);
+	else /* the workers first, so that they have heard of a client by the time that it submits
+	      */
 		rota_supervisor_tell_devices(supervisor);
 	if (member->worker)
 		rota_supervisor_tell_all(supervisor);
 	else
 		rota_member_tell(member);
-	rota_ranks_check_joining(supervisor);
+	return ROTA_OK;
+}
+
+static int note_address(struct rota_member *member, const struct rota_fds *fds,
+			struct rota_error *err)
+{
+	struct rota_net_address *address = malloc(sizeof(*address));
+	int rc = address ? rota_control_unpack(fds->count ? fds->items[0] : -1, address,
+					       sizeof(*address), err)
+			 : rota_fail_memory(err);
+
+	if (rc) {
+		free(address);
+		return rc;
+	}
+	member->address = address;
+	if (member->supervisor->board->has_ranks)
+		rota_supervisor_review_ranks(member->supervisor);
 	return ROTA_OK;
 }
 
@@ -161,30 +201,44 @@ static void hear_failure(struct rota_member *worker, struct rota_error *error)
 	rota_worker_lose(worker->worker, error);
 }
 
-/* The client keeps its seat, and so what it was lent, until it closes. */
+void rota_member_cut_off(const struct rota_member *client, const struct rota_error *cause)
+{
+	rota_control_send_error(client->socket.fd, 0, 0, cause);
+	rota_seat_draw_attention(&client->supervisor->board->seats[client->seat]);
+}
+
 static void cut_off(struct rota_supervisor *supervisor, const struct rota_packet *blame)
 {
 	struct rota_member *client =
 		blame->seat < ROTA_MAX_SEATS ? supervisor->seated[blame->seat] : NULL;
 
-	if (!client || client->incarnation != blame->incarnation)
-		return;
-	rota_control_send_error(client->socket.fd, 0, 0, &blame->error);
-	rota_seat_draw_attention(&supervisor->board->seats[client->seat]);
+	if (client && client->incarnation == blame->incarnation)
+		rota_member_cut_off(client, &blame->error);
+}
+
+void rota_supervisor_judge(struct rota_supervisor *supervisor, uint32_t seat,
+			   struct rota_packet *packet)
+{
+	const unsigned host = supervisor->board->hosts.index;
+
+	if (host)
+		rota_hosts_spread(supervisor,
+				  &(struct rota_news){ ROTA_NEWS_PACKET, seat, .packet = *packet },
+				  host);
+	else if (packet->kind == ROTA_PACKET_FAILED)
+		cut_off(supervisor, packet);
+	else
+		rota_cliques_hear(supervisor, seat, packet);
 }
 
 static void hear_worker(struct rota_member *worker, struct rota_packet *packet)
 {
-	struct rota_supervisor *supervisor = worker->supervisor;
-
 	if (packet->kind == ROTA_PACKET_FAILED && packet->seat == ROTA_ANY_SEAT)
 		hear_failure(worker, &packet->error);
-	else if (packet->kind == ROTA_PACKET_FAILED)
-		cut_off(supervisor, packet);
 	else if (packet->kind == ROTA_PACKET_READY)
 		rota_worker_note_ready(worker->worker);
 	else
-		rota_cliques_hear(supervisor, worker->seat, packet);
+		rota_supervisor_judge(worker->supervisor, worker->seat, packet);
 }
 
 static int hear(struct rota_member *member, struct rota_packet *packet, struct rota_fds *fds,
@@ -194,8 +248,12 @@ static int hear(struct rota_member *member, struct rota_packet *packet, struct r
 		return ROTA_OK;
 	if (packet->kind == ROTA_PACKET_HELLO && !member->incarnation)
 		return admit(member, packet->seat, fds, err);
+	if (packet->kind == ROTA_PACKET_ADDRESS && member->incarnation && !member->address)
+		return note_address(member, fds, err);
 	if (packet->kind == ROTA_PACKET_WINDOW) {
 		rota_member_pass_on(member, packet, fds);
+	} else if (packet->kind == ROTA_PACKET_UNREACHABLE && member->address) {
+		rota_hosts_note_complaint(member, packet);
 	} else if (member->worker) {
 		hear_worker(member, packet);
 	} else if (packet->kind == ROTA_PACKET_CAUGHT_UP) {
@@ -247,22 +305,44 @@ static void exited(struct rota_watch *watch, uint32_t events)
 	see_off(rota_container_of(watch, struct rota_member, exit));
 }
 
-struct rota_member *rota_member_add(struct rota_supervisor *supervisor, int socket, pid_t pid,
-				    struct rota_error *err)
+static struct rota_member *new_member(struct rota_supervisor *supervisor, int socket, pid_t pid)
 {
 	struct rota_member *member = calloc(1, sizeof(*member));
 
-	if (!member) {
-		close(socket);
-		(void)rota_fail_memory(err);
+	if (!member)
 		return NULL;
-	}
 	member->supervisor = supervisor;
 	member->pid = pid;
 	member->seat = ROTA_ANY_SEAT;
 	member->socket = (struct rota_watch){ socket, POLLIN, .ready = socket_ready };
 	member->exit = (struct rota_watch){ -1, POLLIN, .ready = exited };
 	rota_list_append(&supervisor->members, &member->place);
+	return member;
+}
+
+struct rota_member *rota_member_add_stand_in(struct rota_supervisor *supervisor, uint32_t seat,
+					     uint32_t incarnation, pid_t pid)
+{
+	struct rota_member *member = new_member(supervisor, -1, pid);
+
+	if (!member)
+		return NULL;
+	member->seat = seat;
+	member->incarnation = incarnation;
+	prepare_seat(member);
+	return member;
+}
+
+struct rota_member *rota_member_add(struct rota_supervisor *supervisor, int socket, pid_t pid,
+				    struct rota_error *err)
+{
+	struct rota_member *member = new_member(supervisor, socket, pid);
+
+	if (!member) {
+		close(socket);
+		(void)rota_fail_memory(err);
+		return NULL;
+	}
 	if (rota_reactor_watch(supervisor->reactor, &member->socket, err) == ROTA_OK)
 		return member;
 	rota_member_free(member);

@@ -14,8 +14,13 @@
 
 struct start {
 	const struct rota_launch *launch;
-	unsigned seat;
+	unsigned index; /* on this host */
 };
+
+static unsigned index_of(const struct rota_supervisor *supervisor, unsigned seat)
+{
+	return seat % supervisor->ranks.launch->rank_count;
+}
 
 /* It is no subreaper: a program that waits for its children does not expect to be given more. */
 static bool prepare_rank(const void *context)
@@ -25,7 +30,7 @@ static bool prepare_rank(const void *context)
 	prctl(PR_SET_CHILD_SUBREAPER, 0);
 	setpgid(0, 0);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (dup2(start->launch->commands[start->seat].streams[fd], fd) < 0)
+		if (dup2(start->launch->commands[start->index].streams[fd], fd) < 0)
 			return false;
 	setrlimit(RLIMIT_NOFILE, &start->launch->descriptor_limit);
 	return true;
@@ -35,14 +40,15 @@ static int start_rank(struct rota_supervisor *supervisor, unsigned seat, struct 
 {
 	const struct rota_launch *launch = supervisor->ranks.launch;
 	struct rota_rank_process *rank = &supervisor->ranks.processes[seat];
+	const unsigned index = index_of(supervisor, seat);
 	const struct rota_child_config config = {
 		.program = launch->program,
-		.arguments = launch->commands[seat].arguments,
-		.environment = launch->commands[seat].environment,
-		.placement = &launch->placements[seat],
+		.arguments = launch->commands[index].arguments,
+		.environment = launch->commands[index].environment,
+		.placement = &launch->placements[index],
 		.socket = supervisor->owner.fd,
 		.prepare = prepare_rank,
-		.context = &(struct start){ launch, seat },
+		.context = &(struct start){ launch, index },
 	};
 	int rc = rota_child_start(&config, &rank->child, err);
 
@@ -51,7 +57,6 @@ static int start_rank(struct rota_supervisor *supervisor, unsigned seat, struct 
 	rank->group = rank->child.pid;
 	setpgid(rank->group, rank->group); /* in case it is signalled before it has run */
 	atomic_store(&supervisor->board->seats[seat].launched_pid, rank->child.pid);
-	supervisor->ranks.running++;
 	return ROTA_OK;
 }
 
@@ -59,8 +64,13 @@ int rota_ranks_start(struct rota_supervisor *supervisor, struct rota_error *err)
 {
 	int rc = ROTA_OK;
 
-	for (unsigned seat = 0; !rc && seat < supervisor->board->device_count; seat++)
-		rc = start_rank(supervisor, seat, err);
+	for (unsigned seat = 0; !rc && seat < supervisor->board->device_count; seat++) {
+		if (rota_board_is_far(supervisor->board, seat))
+			supervisor->ranks.processes[seat].runs_afar = true;
+		else
+			rc = start_rank(supervisor, seat, err);
+		supervisor->ranks.running += !rc;
+	}
 	return rc;
 }
 
@@ -97,6 +107,9 @@ static void report_culprit(const struct rota_supervisor *supervisor)
 	if (packet.seat == ROTA_ANY_SEAT)
 		return;
 	rota_culprit_describe(supervisor, packet.seat, &packet.error);
+	packet.seat = rota_board_is_far(supervisor->board, packet.seat)
+			      ? ROTA_ANY_SEAT
+			      : index_of(supervisor, packet.seat);
 	rota_control_send(supervisor->owner.fd, &packet, NULL);
 }
 
@@ -192,7 +205,7 @@ void rota_ranks_check_joining(struct rota_supervisor *supervisor)
 	for (unsigned seat = supervisor->board->device_count; seat--;) {
 		if (supervisor->seated[seat])
 			any_waits = true;
-		else if (!ranks->processes[seat].child.pid)
+		else if (!ranks->processes[seat].child.pid && !ranks->processes[seat].runs_afar)
 			missing = seat;
 	}
 	if (!any_waits || missing == ROTA_ANY_SEAT)
@@ -208,10 +221,48 @@ static void bury(struct rota_supervisor *supervisor, unsigned seat, int status)
 	struct rota_rank_process *rank = &supervisor->ranks.processes[seat];
 
 	rota_child_forget(&rank->child);
+	rank->runs_afar = false;
 	rank->status = status;
 	rota_ranks_note_gone(supervisor, seat);
 	atomic_store(&supervisor->board->seats[seat].has_exited, true);
 	supervisor->ranks.running--;
+}
+
+void rota_ranks_see_off_stand_in(struct rota_member *member)
+{
+	member->gone = true;
+	atomic_store(&member->supervisor->board->seats[member->seat].oldest_alive,
+		     member->incarnation + 1);
+	rota_ranks_note_gone(member->supervisor, member->seat);
+}
+
+void rota_ranks_note_exit_afar(struct rota_supervisor *supervisor, unsigned seat, int status)
+{
+	if (!supervisor->ranks.processes[seat].runs_afar)
+		return;
+	bury(supervisor, seat, status);
+	rota_ranks_check_joining(supervisor);
+	review(supervisor);
+}
+
+void rota_ranks_lose_hosts(struct rota_supervisor *supervisor, const struct rota_error *cause)
+{
+	struct rota_ranks *ranks = &supervisor->ranks;
+
+	for (unsigned seat = 0; seat < supervisor->board->device_count; seat++) {
+		if (supervisor->seated[seat] && rota_board_is_far(supervisor->board, seat))
+			rota_ranks_see_off_stand_in(supervisor->seated[seat]);
+		if (ranks->processes[seat].runs_afar)
+			bury(supervisor, seat, 0);
+	}
+	rota_supervisor_stop_if_deserted(supervisor);
+	if (!ranks->launch)
+		return;
+	if (ranks->phase < ROTA_RANKS_STOPPING) {
+		rota_control_send_error(supervisor->owner.fd, 0, 0, cause);
+		begin_stopping(supervisor, SIGTERM);
+	}
+	review(supervisor);
 }
 
 /* The ranks' orphans are reaped too, but may live as long as the job. */

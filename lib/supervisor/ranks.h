@@ -3,6 +3,8 @@
  *
  * The job is over when all have exited. If one fails, or the owner sends a signal that ends the
  * job, the rest are signalled, and killed if they outlast the shutdown timeout.
+ *
+ * The ranks of other hosts count as well, as their supervisors report them.
  */
 #ifndef ROTA_SUPERVISOR_RANKS_H
 #define ROTA_SUPERVISOR_RANKS_H
@@ -11,6 +13,7 @@
 #include "supervisor/children.h"
 #include "supervisor/launch.h"
 
+struct rota_member;
 struct rota_supervisor;
 
 struct rota_rank_process {
@@ -18,6 +21,7 @@ struct rota_rank_process {
 	pid_t group;	 /* 0 once it is known to be empty */
 	int status;	 /* once it has been reaped */
 	int64_t gone_ns; /* when it was first seen to have gone, or 0 */
+	bool runs_afar;
 };
 
 enum rota_ranks_phase {
@@ -46,6 +50,13 @@ void rota_ranks_signal(struct rota_supervisor *supervisor, int signal, bool ends
 
 /* The member in @seat has hung up. */
 void rota_ranks_note_gone(struct rota_supervisor *supervisor, unsigned seat);
+
+/* Likewise on another host. */
+void rota_ranks_see_off_stand_in(struct rota_member *member);
+void rota_ranks_note_exit_afar(struct rota_supervisor *supervisor, unsigned seat, int status);
+
+/* No more will be heard of the other hosts' ranks. Those that were launched here are stopped. */
+void rota_ranks_lose_hosts(struct rota_supervisor *supervisor, const struct rota_error *cause);
 
 /* Fails the job if some ranks wait to join, and another has exited without joining. */
 void rota_ranks_check_joining(struct rota_supervisor *supervisor);

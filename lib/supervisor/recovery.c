@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "base/error.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/hosts.h"
 
 #define ROW_ENDS_AFTER_NS (60 * ROTA_SECOND)
 
@@ -64,7 +64,8 @@ bool rota_outage_is_due(struct rota_supervisor *supervisor, const struct rota_ou
 
 bool rota_post_is_ready(const struct rota_post *post)
 {
-	return post->worker && post->worker->is_ready && !post->worker->is_lost;
+	return post->worker ? post->worker->is_ready && !post->worker->is_lost
+			    : post->is_ready_afar;
 }
 
 static const struct rota_outage *worse(const struct rota_outage *a, const struct rota_outage *b)
@@ -122,8 +123,7 @@ static bool is_serving(const struct rota_board *board)
 	return true;
 }
 
-/* Callers hear first, and the slow work of starting processes comes last. */
-void rota_recovery_review(struct rota_supervisor *supervisor)
+static void lead(struct rota_supervisor *supervisor)
 {
 	bool has_news = false;
 
@@ -134,6 +134,15 @@ void rota_recovery_review(struct rota_supervisor *supervisor)
 		rota_supervisor_nudge_all(supervisor);
 	if (rota_cliques_publish(supervisor))
 		rota_supervisor_nudge_all(supervisor);
+}
+
+/* Callers hear first, and the slow work of starting processes comes last. */
+void rota_recovery_review(struct rota_supervisor *supervisor)
+{
+	if (supervisor->board->hosts.index)
+		rota_news_follow_leader(supervisor);
+	else
+		lead(supervisor);
 	if (!supervisor->started && is_serving(supervisor->board))
 		rota_supervisor_announce(supervisor);
 	rota_supervisor_tell_all(supervisor);

@@ -48,6 +48,9 @@ struct rota_post {
 	struct rota_worker *worker; /* until it can no longer write to the seat */
 	struct rota_outage outage;
 	bool has_lifeline;
+	/* If the seat is another host's, as that says. */
+	bool is_ready_afar;
+	uint64_t outages_afar;
 };
 
 struct rota_formation {

@@ -13,6 +13,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/process.h"
+#include "supervisor/hosts.h"
+#include "supervisor/meeting.h"
 
 #define RETRY_NS (2 * ROTA_MS)
 #define GRACE_NS (500 * ROTA_MS)
@@ -152,13 +154,28 @@ void rota_supervisor_retry_soon(struct rota_supervisor *supervisor)
 		rota_supervisor_fail(supervisor, &err);
 }
 
+void rota_supervisor_describe_stop(const struct rota_supervisor *supervisor, unsigned host,
+				   struct rota_error *out)
+{
+	rota_error_set(out, ROTA_UNAVAILABLE, "the job has been stopped%s%s",
+		       supervisor->federation ? " on " : "",
+		       supervisor->federation ? rota_host_text(supervisor->board, host).text : "");
+}
+
 void rota_supervisor_stop(struct rota_supervisor *supervisor)
 {
-	struct rota_error stopped;
+	const unsigned host = supervisor->board->hosts.index;
+	struct rota_error stopped, first;
 
-	rota_error_set(&stopped, ROTA_UNAVAILABLE, "the job has been stopped");
+	rota_supervisor_describe_stop(supervisor, host, &stopped);
 	rota_supervisor_fail(supervisor, &stopped);
 	supervisor->stopping = true;
+	/* If the job had failed, that is what the other hosts' owners must hear. */
+	(void)rota_board_failure(supervisor->board, &first);
+	if (supervisor->federation)
+		rota_hosts_end(supervisor,
+			       host || strcmp(first.message, stopped.message) != 0 ? &first : NULL,
+			       host);
 	supervisor->listener.ready = NULL;
 	rota_supervisor_drop_watch(supervisor, &supervisor->listener);
 	rota_supervisor_drop_watch(supervisor, &supervisor->owner);
@@ -251,7 +268,7 @@ static int read_request(struct rota_supervisor *supervisor, struct rota_error *e
 	supervisor->recovery.policy = packet.start.policy;
 	rc = rota_control_listen(packet.start.name, &supervisor->listener.fd, err);
 	if (!rc)
-		rc = rota_supervisor_lay_out(supervisor, &plans, packet.start.rank_count, err);
+		rc = rota_supervisor_lay_out(supervisor, &plans, &packet, err);
 	rota_fds_close(&plans);
 	return rc;
 }
@@ -264,9 +281,11 @@ static int start(struct rota_supervisor *supervisor, struct rota_error *err)
 	if (!rc)
 		rc = rota_reactor_open(ROTA_REACTOR_DEFAULT, &supervisor->reactor, err);
 	if (!rc)
-		rc = rota_reactor_watch(supervisor->reactor, &supervisor->owner, err);
-	if (!rc)
 		rc = watch_signals(supervisor, err);
+	if (!rc && supervisor->board->hosts.count)
+		rc = rota_supervisor_meet(supervisor, err);
+	if (!rc)
+		rc = rota_reactor_watch(supervisor->reactor, &supervisor->owner, err);
 	if (rc)
 		return rc;
 	if (rota_control_same_user(supervisor->owner.fd, &owner_pid))
@@ -290,6 +309,8 @@ static void tear_down(struct rota_supervisor *supervisor)
 {
 	/* First, since closing the reactor waits for the threads that wait for workers. */
 	rota_children_end_all();
+	if (supervisor->federation)
+		rota_hosts_close(supervisor);
 	rota_reactor_close(supervisor->reactor);
 	supervisor->reactor = NULL;
 	rota_list_for_each(place, &supervisor->recovery.workers)
@@ -305,6 +326,13 @@ static void tear_down(struct rota_supervisor *supervisor)
 	rota_segment_unmap_whole(supervisor->board);
 	rota_fds_close(&supervisor->shared);
 	free(supervisor);
+}
+
+static bool has_work(struct rota_supervisor *supervisor)
+{
+	if (supervisor->federation)
+		rota_hosts_converse(supervisor);
+	return !supervisor->stopping || !rota_list_empty(&supervisor->recovery.workers);
 }
 
 int rota_supervise(int socket, const struct rota_launch *launch, struct rota_error *err)
@@ -327,7 +355,9 @@ int rota_supervise(int socket, const struct rota_launch *launch, struct rota_err
 
 	if (rc)
 		answer_owner(supervisor, err);
-	while (!rc && (!supervisor->stopping || !rota_list_empty(&supervisor->recovery.workers)))
+	if (rc && supervisor->federation)
+		rota_board_fail(supervisor->board, ROTA_BOARD_SUPERVISOR, err);
+	while (!rc && has_work(supervisor))
 		rc = rota_reactor_wait(supervisor->reactor, ROTA_NEVER, err);
 	tear_down(supervisor);
 	return rc;

@@ -11,17 +11,18 @@
 #include "supervisor/ranks.h"
 #include "supervisor/recovery.h"
 
-/* The other end of one socket: a worker, a rank or a client. */
+/* The other end of one socket: a worker, a rank or a client. Or a stand-in for another host's. */
 struct rota_member {
 	struct rota_supervisor *supervisor;
 	struct rota_list place;
 	struct rota_watch socket;
 	struct rota_watch exit; /* a pidfd: a forked child may keep the socket open */
 	pid_t pid;
-	uint32_t seat;		    /* ROTA_ANY_SEAT until it has one */
-	uint32_t incarnation;	    /* 0 until it has said hello */
-	struct rota_fds fds;	    /* its memory and eventfd */
-	struct rota_worker *worker; /* NULL unless it is one */
+	uint32_t seat;	      /* ROTA_ANY_SEAT until it has one */
+	uint32_t incarnation; /* 0 until it has said hello */
+	struct rota_fds fds;  /* its memory and eventfd; a stand-in's address, once known */
+	struct rota_net_address *address; /* if it is this host's, and talks to others */
+	struct rota_worker *worker;	  /* NULL unless it is one */
 	bool welcomed;
 	bool complete;
 	bool gone; /* a rank stays, so that all it has sent can be read */
@@ -41,6 +42,8 @@ struct rota_supervisor {
 	struct rota_watch signals; /* a signalfd */
 	struct rota_timer retry;   /* of what could not be sent, accepted or started */
 	struct rota_timer grace;   /* for workers to exit in */
+	struct rota_timer heartbeat;
+	struct rota_federation *federation; /* NULL in a job of one host */
 	struct rota_list members;
 	uint32_t last_incarnation;
 	bool assembled; /* every rank has said hello */
@@ -57,6 +60,10 @@ int rota_supervise(int socket, const struct rota_launch *launch, struct rota_err
 
 /* Ends the job. What is left of its processes is killed. */
 void rota_supervisor_stop(struct rota_supervisor *supervisor);
+
+/* The failure of a job that the owner on @host has stopped. */
+void rota_supervisor_describe_stop(const struct rota_supervisor *supervisor, unsigned host,
+				   struct rota_error *out);
 
 /* Ends the job's work: the first failure is what every member hears. */
 void rota_supervisor_fail(struct rota_supervisor *supervisor, const struct rota_error *failure);
@@ -90,6 +97,20 @@ void rota_supervisor_drop_watch(struct rota_supervisor *supervisor, struct rota_
 struct rota_member *rota_member_add(struct rota_supervisor *supervisor, int socket, pid_t pid,
 				    struct rota_error *err);
 
+/* Seats it. NULL if memory ran out. */
+struct rota_member *rota_member_add_stand_in(struct rota_supervisor *supervisor, uint32_t seat,
+					     uint32_t incarnation, pid_t pid);
+
+/* Introduces the ranks once all have joined. */
+void rota_supervisor_review_ranks(struct rota_supervisor *supervisor);
+
+/* Fails a client, which keeps its seat, and so what it was lent, until it closes. */
+void rota_member_cut_off(const struct rota_member *client, const struct rota_error *cause);
+
+/* Acts on what the worker in @seat says of a client or a clique, or has the leader do so. */
+void rota_supervisor_judge(struct rota_supervisor *supervisor, uint32_t seat,
+			   struct rota_packet *packet);
+
 /* Acts on the packets that it has sent, and says whether it is still there. */
 bool rota_member_read(struct rota_member *member);
 
@@ -117,6 +138,6 @@ void rota_member_nudge(const struct rota_member *member);
 
 /* Makes the board for the plans or the ranks: the devices, their cores, and who talks to whom. */
 int rota_supervisor_lay_out(struct rota_supervisor *supervisor, struct rota_fds *plans,
-			    unsigned rank_count, struct rota_error *err);
+			    const struct rota_packet *request, struct rota_error *err);
 
 #endif

@@ -129,7 +129,8 @@ void rota_workers_start(struct rota_supervisor *supervisor)
 	for (uint32_t seat = 0; seat < supervisor->board->device_count; seat++) {
 		const struct rota_post *post = &supervisor->recovery.posts[seat];
 
-		if (post->worker || !rota_outage_is_due(supervisor, &post->outage) ||
+		if (post->worker || rota_board_is_far(supervisor->board, seat) ||
+		    !rota_outage_is_due(supervisor, &post->outage) ||
 		    start_worker(supervisor, seat, &err) == ROTA_OK)
 			continue;
 		rota_error_prefix(&err, "%s: ", rota_seat_text(supervisor->board, seat).text);

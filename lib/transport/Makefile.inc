@@ -6,10 +6,12 @@ libcore_la_SOURCES += \
 	lib/transport/device_set.h \
 	lib/transport/disposal.c lib/transport/disposal.h \
 	lib/transport/endpoint.c lib/transport/endpoint.h \
+	lib/transport/envoy.c lib/transport/envoy.h \
 	lib/transport/guard.c lib/transport/guard.h \
 	lib/transport/health.c lib/transport/health.h \
 	lib/transport/link.c lib/transport/link.h \
 	lib/transport/message.h \
 	lib/transport/peers.c lib/transport/peers.h \
+	lib/transport/span.c lib/transport/span.h \
 	lib/transport/store.c lib/transport/store.h \
 	lib/transport/waiting.c lib/transport/waiting.h

@@ -107,3 +107,12 @@ struct rota_seat_text rota_seat_text(const struct rota_board *board, unsigned se
 			 rota_device_text(board->devices[seat]).text);
 	return out;
 }
+
+struct rota_host_text rota_host_text(const struct rota_board *board, unsigned host)
+{
+	struct rota_host_text out;
+
+	snprintf(out.text, sizeof(out.text), "host %u (%.*s)", host, ROTA_HOST_NAME_BYTES - 1,
+		 board->host_names[host]);
+	return out;
+}

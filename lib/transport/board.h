@@ -1,6 +1,8 @@
 /*
  * The board: the one segment that every process of a job maps. It says what the job is, what
  * of it is working, and who has each seat. The devices have the first seats, and clients the rest.
+ *
+ * Each host has a board of its own with all the seats, which the supervisors keep alike.
  */
 #ifndef ROTA_TRANSPORT_BOARD_H
 #define ROTA_TRANSPORT_BOARD_H
@@ -10,6 +12,7 @@
 #include <rota/client.h>
 #include <rota/job.h>
 
+#include "net/net.h"
 #include "shm/doorbell.h"
 #include "shm/segment.h"
 #include "topology/placement.h"
@@ -21,6 +24,7 @@ enum {
 	/* Of all that a job's processes share: board, links, messages and control packets. */
 	ROTA_LAYOUT_VERSION = 1,
 	ROTA_RING_SLOTS = 64,
+	ROTA_HOST_NAME_BYTES = 64,
 	ROTA_MAX_SEATS = ROTA_MAX_DEVICES + ROTA_MAX_CLIENTS,
 	ROTA_BOARD_SUPERVISOR = ROTA_MAX_DEVICES, /* as the author of a failure */
 };
@@ -54,6 +58,19 @@ struct rota_seat {
 	_Atomic uint64_t kept_on_gpu[ROTA_MAX_GRAPHS]; /* a bit for each output */
 };
 
+/* The supervisor's. All is zero in a job of one host. */
+struct rota_board_hosts {
+	uint32_t count;
+	uint32_t index;	    /* of this one. Host 0 leads, and has the clients */
+	int64_t timeout_ns; /* a host that is silent for this long is lost */
+	/* Unless this host leads: it has heard of every era and client up to this incarnation. */
+	_Atomic uint32_t horizon;
+	uint8_t secret[ROTA_NET_SECRET_BYTES];
+	uint8_t of_devices[ROTA_MAX_DEVICES];
+};
+
+_Static_assert(ROTA_MAX_HOSTS - 1 <= UINT8_MAX, "a host's index fits in a byte");
+
 struct rota_board {
 	/* The supervisor writes these before anyone else maps the board. */
 	struct rota_segment_header header;
@@ -66,6 +83,7 @@ struct rota_board {
 	uint32_t ring_slots;		   /* of each ring of messages: 2 to ROTA_RING_SLOTS */
 	_Atomic uint32_t seats_used;	   /* the supervisor's: no later seat was ever taken */
 	_Atomic uint32_t failure_plus_one; /* the author whose failure came first */
+	struct rota_board_hosts hosts;
 	struct rota_device_id devices[ROTA_MAX_DEVICES];
 	struct rota_placement placements[ROTA_MAX_DEVICES];
 	struct rota_error failures[ROTA_MAX_DEVICES + 1]; /* each has one author */
@@ -74,10 +92,15 @@ struct rota_board {
 	struct rota_graph_record graphs[ROTA_MAX_GRAPHS];
 	struct rota_clique_record cliques[ROTA_MAX_GPU_CLIQUES];
 	struct rota_stage_record stages[ROTA_MAX_STAGES];
+	char host_names[ROTA_MAX_HOSTS][ROTA_HOST_NAME_BYTES];
 };
 
 struct rota_seat_text {
 	char text[48];
+};
+
+struct rota_host_text {
+	char text[ROTA_HOST_NAME_BYTES + 20];
 };
 
 /* @rank_count is 0 for a job of graphs. */
@@ -99,6 +122,20 @@ bool rota_board_talks(const struct rota_board *board, unsigned seat, unsigned ot
 
 /* Such as "worker GPU:1", "rank 3" or "client 4711", which is a pid. */
 struct rota_seat_text rota_seat_text(const struct rota_board *board, unsigned seat);
+
+/* Such as "host 1 (gpu17)". */
+struct rota_host_text rota_host_text(const struct rota_board *board, unsigned host);
+
+static inline unsigned rota_board_host_of(const struct rota_board *board, unsigned seat)
+{
+	return seat < board->device_count ? board->hosts.of_devices[seat] : 0;
+}
+
+/* Whether whoever has @seat is on another host. */
+static inline bool rota_board_is_far(const struct rota_board *board, unsigned seat)
+{
+	return rota_board_host_of(board, seat) != board->hosts.index;
+}
 
 /* Pairs with the member's acquire in rota_endpoint_attend(). Ring its doorbell afterwards. */
 static inline void rota_seat_draw_attention(struct rota_seat *seat)

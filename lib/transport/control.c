@@ -150,6 +150,40 @@ int rota_control_send_error(int socket, uint32_t seat, uint32_t incarnation,
 	return rota_control_send(socket, &packet, NULL);
 }
 
+int rota_control_pack(const void *data, size_t size_bytes, int *fd, struct rota_error *err)
+{
+	*fd = rota_segment_create("rota-packed");
+	if (*fd >= 0 && write(*fd, data, size_bytes) == (ssize_t)size_bytes)
+		return ROTA_OK;
+
+	const int cause = errno;
+
+	if (*fd >= 0)
+		close(*fd);
+	return rota_fail_errno(err, cause, "cannot put %zu bytes in shared memory", size_bytes);
+}
+
+int rota_control_unpack(int fd, void *out, size_t size_bytes, struct rota_error *err)
+{
+	if (pread(fd, out, size_bytes, 0) == (ssize_t)size_bytes)
+		return ROTA_OK;
+	return rota_fail(err, ROTA_INTERNAL, "a packet lacks the %zu bytes that go with it",
+			 size_bytes);
+}
+
+int rota_control_send_packed(int socket, enum rota_packet_kind kind, const void *data,
+			     size_t size_bytes, struct rota_error *err)
+{
+	struct rota_fds fds = { .count = 1 };
+	int rc = rota_control_pack(data, size_bytes, &fds.items[0], err);
+
+	if (rc)
+		return rc;
+	rc = rota_control_send(socket, &(struct rota_packet){ .kind = kind }, &fds);
+	rota_fds_close(&fds);
+	return rc ? rota_control_fail(rc, err) : ROTA_OK;
+}
+
 int rota_control_receive(int socket, struct rota_packet *packet, struct rota_fds *fds)
 {
 	union attachment attachment;

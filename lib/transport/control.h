@@ -21,12 +21,17 @@ enum rota_packet_kind {
 	/* In either direction. */
 	ROTA_PACKET_FAILED = 1, /* with the error; a worker may blame the client in the seat */
 	ROTA_PACKET_READY,	/* a worker, or the whole job, can take requests */
+	ROTA_PACKET_CARDS,	/* packed: a host's card for its owner, and all of them in return */
 	/* To the supervisor. */
 	ROTA_PACKET_START,     /* from the job's owner, with the plans */
 	ROTA_PACKET_DETACH,    /* from the owner, which then hangs up */
 	ROTA_PACKET_SIGNAL,    /* from the owner, for the ranks that it has launched */
 	ROTA_PACKET_HELLO,     /* with the member's memory and eventfd; a rank names its seat */
 	ROTA_PACKET_CAUGHT_UP, /* a client has read its introductions, and can be sent more */
+	/* Likewise, from a member with peers on other hosts. */
+	ROTA_PACKET_ADDRESS,	 /* with that, packed */
+	ROTA_PACKET_NOTICE,	 /* it has left, or failed the job */
+	ROTA_PACKET_UNREACHABLE, /* the peer in this seat is, with the error */
 	/* Likewise, of one incarnation of a GPU clique, whose number stands in for the seat. */
 	ROTA_PACKET_CLIQUE_ID, /* from its rank 0 */
 	ROTA_PACKET_CLIQUE_FORMED,
@@ -35,11 +40,12 @@ enum rota_packet_kind {
 	ROTA_PACKET_WINDOW, /* with its descriptor */
 	/* From the supervisor. */
 	ROTA_PACKET_WELCOME,  /* to this seat, with the board and the plans */
-	ROTA_PACKET_PEER,     /* in this seat, with its memory and eventfd */
+	ROTA_PACKET_PEER,     /* in this seat, with its memory and eventfd, or its address */
 	ROTA_PACKET_COMPLETE, /* the devices that are there have been introduced */
 	ROTA_PACKET_GONE,     /* the peer in this seat has left the job */
+	ROTA_PACKET_ENDED,    /* to the owner, with any error: a job of several hosts is over */
 	/* Likewise, to an owner that has launched ranks. */
-	ROTA_PACKET_RANK_FAILED, /* with its seat and the error; the rest are being stopped */
+	ROTA_PACKET_RANK_FAILED, /* with the error, and its index if it is on this host */
 	ROTA_PACKET_RANKS_ENDED,
 };
 
@@ -63,6 +69,8 @@ struct rota_packet {
 		struct {
 			struct rota_recovery_policy policy;
 			uint32_t rank_count;
+			uint32_t host_count; /* 0 or 1 for a job of one host */
+			uint32_t host_index;
 			char name[ROTA_MAX_JOB_NAME + 1];
 		} start;
 		struct {
@@ -94,6 +102,12 @@ bool rota_control_same_user(int socket, int *pid);
 int rota_control_send(int socket, struct rota_packet *packet, const struct rota_fds *fds);
 int rota_control_send_error(int socket, uint32_t seat, uint32_t incarnation,
 			    const struct rota_error *error);
+
+/* What is too long for a packet goes with it, in a segment. */
+int rota_control_pack(const void *data, size_t size_bytes, int *fd, struct rota_error *err);
+int rota_control_unpack(int fd, void *out, size_t size_bytes, struct rota_error *err);
+int rota_control_send_packed(int socket, enum rota_packet_kind kind, const void *data,
+			     size_t size_bytes, struct rota_error *err);
 
 /*
  * Returns 0, -EAGAIN, -EPIPE once the other end has closed, -EPROTO for another release's packet,

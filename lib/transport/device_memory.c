@@ -121,7 +121,7 @@ static bool offer(struct rota_endpoint *endpoint, const struct rota_link *link, 
 bool rota_device_memory_reaches(struct rota_endpoint *endpoint, struct rota_link *link,
 				const struct rota_value *value)
 {
-	if (!rota_value_is_in(value, endpoint->store.window_heap))
+	if (link->span || !rota_value_is_in(value, endpoint->store.window_heap))
 		return false;
 
 	const unsigned number = (unsigned)(value->block->offset >> ROTA_WINDOW_SHIFT);

@@ -40,11 +40,24 @@ static void close_if_open(int fd)
 		close(fd);
 }
 
+/* After a fork its thread has gone, perhaps with its lock, and its sockets are the parent's. */
+static void forget_envoy(struct rota_endpoint *endpoint)
+{
+	endpoint->envoy = NULL;
+	for (unsigned i = 0; i < ROTA_MAX_SEATS; i++)
+		if (endpoint->by_seat[i])
+			endpoint->by_seat[i]->span = NULL;
+	for (size_t i = 0; i < endpoint->retired.count; i++)
+		endpoint->retired.items[i]->span = NULL;
+}
+
 static void destroy(struct rota_store *store)
 {
 	struct rota_endpoint *endpoint = owner_of(store);
 	struct rota_device *device = endpoint->device_memory.device;
 
+	if (endpoint->envoy && rota_endpoint_is_inherited(endpoint))
+		forget_envoy(endpoint);
 	/* Only a client's is still open. A driver does not survive a fork. */
 	if (device && !rota_endpoint_is_inherited(endpoint)) {
 		rota_device_memory_close(endpoint);
@@ -53,13 +66,14 @@ static void destroy(struct rota_store *store)
 	/* Closing would not be enough while a forked child has the socket too. */
 	if (endpoint->owns_socket && !rota_endpoint_is_inherited(endpoint))
 		shutdown(endpoint->socket.fd, SHUT_RDWR);
-	if (endpoint->owns_socket)
-		close(endpoint->socket.fd);
 	for (unsigned i = 0; i < ROTA_MAX_SEATS; i++)
 		if (endpoint->by_seat[i])
 			rota_link_close(endpoint->by_seat[i]);
 	for (size_t i = 0; i < endpoint->retired.count; i++)
 		rota_link_close(endpoint->retired.items[i]);
+	rota_envoy_close(endpoint->envoy);
+	if (endpoint->owns_socket)
+		close(endpoint->socket.fd);
 	for (unsigned i = 0; i < endpoint->plan_count; i++)
 		rota_segment_unmap_whole(endpoint->plans[i]);
 	rota_segment_unmap_whole(endpoint->board);
@@ -81,6 +95,8 @@ void rota_endpoint_close(struct rota_endpoint *endpoint)
 		rota_endpoint_attend(endpoint);
 	else if (endpoint->seat)
 		atomic_store(&endpoint->seat->cpu_plus_one, 0);
+	if (endpoint->envoy)
+		rota_envoy_await_contact(endpoint->envoy);
 	rota_store_abandon(&endpoint->store);
 }
 
@@ -105,6 +121,13 @@ void rota_link_nudge(struct rota_link *link)
 	rota_doorbell_ring(&link->seat->bell, link->peer.incarnation, link->peer.bell_fd);
 }
 
+void rota_endpoint_notify_hosts(const struct rota_endpoint *endpoint)
+{
+	if (endpoint->envoy)
+		rota_control_send(endpoint->socket.fd,
+				  &(struct rota_packet){ .kind = ROTA_PACKET_NOTICE }, NULL);
+}
+
 static int take_seat(struct rota_endpoint *endpoint, const struct rota_packet *packet,
 		     const struct rota_fds *fds, struct rota_error *err)
 {
@@ -122,7 +145,8 @@ static int take_seat(struct rota_endpoint *endpoint, const struct rota_packet *p
 		if (rc)
 			return rc;
 	}
-	return rota_bulletin_open(endpoint, err);
+	rc = rota_bulletin_open(endpoint, err);
+	return rc ? rc : rota_envoy_open(endpoint, err);
 }
 
 static void handle_packet(struct rota_endpoint *endpoint, const struct rota_packet *packet,
@@ -176,6 +200,8 @@ static void disown(struct rota_endpoint *endpoint)
 {
 	rota_error_set(&endpoint->failure, ROTA_FAILED_PRECONDITION,
 		       "this handle was opened before fork(); open another in the child");
+	if (endpoint->envoy)
+		forget_envoy(endpoint);
 	while (endpoint->links.count)
 		rota_endpoint_shut(endpoint, endpoint->links.items[0]);
 }

@@ -43,6 +43,7 @@ struct rota_endpoint {
 	uint32_t forks_seen;
 	struct rota_outbox outbox;
 	ROTA_ARRAY(struct rota_link *) links; /* those that are not shut */
+	struct rota_envoy *envoy;	      /* NULL unless it has peers on other hosts */
 	struct rota_waiter waiter;
 	void *context;
 	struct rota_error failure; /* once set, for good */
@@ -94,6 +95,9 @@ ROTA_COLD void rota_endpoint_blame(struct rota_endpoint *endpoint, struct rota_l
 /* Makes the endpoint attend, waking it if need be. Works from any thread. */
 void rota_endpoint_nudge(struct rota_endpoint *endpoint);
 void rota_link_nudge(struct rota_link *link);
+
+/* Has the other hosts hear of what the member has written on the board. Works from any thread. */
+void rota_endpoint_notify_hosts(const struct rota_endpoint *endpoint);
 
 /* Takes back what peers have returned and the user has released, and publishes what is left. */
 void rota_endpoint_settle(struct rota_endpoint *endpoint);
@@ -147,6 +151,8 @@ static ROTA_ALWAYS_INLINE bool rota_endpoint_poll(struct rota_endpoint *endpoint
 {
 	bool any = false;
 
+	if (rota_unlikely(endpoint->envoy))
+		rota_envoy_poll(endpoint->envoy);
 	for (size_t i = 0; i < endpoint->links.count; i++) {
 		struct rota_link *link = endpoint->links.items[i];
 

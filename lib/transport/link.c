@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define MOST_PROMISED_BYTES ((size_t)1 << 30)
@@ -64,10 +65,30 @@ static int map_page(const struct rota_identity *newer, const struct rota_identit
 	return rc ? rc : rota_segment_map(newer->memory_fd, offset, sizeof(struct page), true, out);
 }
 
+/* For one on another host there is only an envoy here. */
 static bool is_gpu_worker(const struct rota_board *board, uint32_t seat)
 {
-	return !board->has_ranks && seat < board->device_count &&
+	return !board->has_ranks && seat < board->device_count && !rota_board_is_far(board, seat) &&
 	       board->devices[seat].type == ROTA_DEVICE_GPU;
+}
+
+static void attach(struct rota_link *link, const struct rota_identity *self,
+		   const struct rota_identity *peer, bool newer, struct rota_board *board)
+{
+	struct direction *from_peer = &((struct page *)link->page)->directions[newer];
+	struct direction *to_peer = &((struct page *)link->page)->directions[!newer];
+	struct rota_arena *arena = &link->store->arena;
+
+	link->peer = *peer;
+	link->feeds_gpu = is_gpu_worker(board, peer->seat) && !is_gpu_worker(board, self->seat);
+	link->seat = &board->seats[peer->seat];
+	link->view = (struct rota_arena_view){ .fd = peer->memory_fd, .start = ROTA_ARENA_START };
+	link->windows.mapped_there = &to_peer->windows_mapped;
+	link->windows.mapped_here = &from_peer->windows_mapped;
+	rota_ring_reader_init(&link->in, message_ring(from_peer, board->ring_slots), &link->view);
+	rota_ring_reader_init(&link->returns_in, return_ring(from_peer), &link->view);
+	rota_ring_writer_init(&link->out, message_ring(to_peer, board->ring_slots), arena);
+	rota_ring_writer_init(&link->returns_out, return_ring(to_peer), arena);
 }
 
 int rota_link_open(const struct rota_identity *self, const struct rota_identity *peer,
@@ -87,22 +108,34 @@ int rota_link_open(const struct rota_identity *self, const struct rota_identity 
 		return rota_fail_errno(err, -rc, "cannot reserve %zu bytes of shared memory",
 				       sizeof(struct page));
 	}
-
-	struct direction *from_peer = &((struct page *)link->page)->directions[newer];
-	struct direction *to_peer = &((struct page *)link->page)->directions[!newer];
-
 	link->store = store;
-	link->peer = *peer;
-	link->feeds_gpu = is_gpu_worker(board, peer->seat) && !is_gpu_worker(board, self->seat);
-	link->seat = &board->seats[peer->seat];
-	link->view = (struct rota_arena_view){ .fd = peer->memory_fd, .start = ROTA_ARENA_START };
-	link->windows.mapped_there = &to_peer->windows_mapped;
-	link->windows.mapped_here = &from_peer->windows_mapped;
-	rota_ring_reader_init(&link->in, message_ring(from_peer, board->ring_slots), &link->view);
-	rota_ring_reader_init(&link->returns_in, return_ring(from_peer), &link->view);
-	rota_ring_writer_init(&link->out, message_ring(to_peer, board->ring_slots), &store->arena);
-	rota_ring_writer_init(&link->returns_out, return_ring(to_peer), &store->arena);
+	attach(link, self, peer, newer, board);
 	*out = link;
+	return ROTA_OK;
+}
+
+int rota_link_open_pair(const struct rota_identity members[2], struct rota_board *board,
+			struct rota_store *const stores[2], struct rota_link *out[2],
+			struct rota_error *err)
+{
+	void *page = MAP_FAILED;
+
+	out[0] = calloc(1, sizeof(*out[0]));
+	out[1] = calloc(1, sizeof(*out[1]));
+	if (out[0] && out[1])
+		page = mmap(NULL, sizeof(struct page), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (page == MAP_FAILED) {
+		free(out[0]);
+		free(out[1]);
+		return rota_fail_memory(err);
+	}
+	for (int i = 0; i < 2; i++) {
+		out[i]->page = page;
+		out[i]->store = stores[i];
+		out[i]->is_paired = true;
+		attach(out[i], &members[i], &members[!i], i, board);
+	}
 	return ROTA_OK;
 }
 
@@ -126,12 +159,16 @@ void rota_link_reclaim(struct rota_link *link)
 
 void rota_link_close(struct rota_link *link)
 {
+	if (link->span)
+		rota_span_close(link->span);
 	rota_loans_deinit(&link->loans);
 	rota_arena_unmap(&link->view);
-	rota_segment_unmap(link->page, sizeof(struct page));
 	free(link->pinned.items);
-	close(link->peer.memory_fd);
-	close(link->peer.bell_fd);
+	if (!link->is_paired) {
+		rota_segment_unmap(link->page, sizeof(struct page));
+		close(link->peer.memory_fd);
+		close(link->peer.bell_fd);
+	}
 	free(link);
 }
 

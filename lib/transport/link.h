@@ -11,6 +11,8 @@
  * newer has their link, in the page of the other's seat, so no link is ever used twice. A
  * worker that replaces another is newer than all who knew that one.
  * The page of a member's own seat has its bulletin.
+ *
+ * A link to another host ends at the member's own envoy; see envoy.h.
  */
 #ifndef ROTA_TRANSPORT_LINK_H
 #define ROTA_TRANSPORT_LINK_H
@@ -25,6 +27,7 @@
 #include "shm/ring.h"
 #include "shm/ring_progress.h"
 #include "transport/board.h"
+#include "transport/envoy.h"
 #include "transport/store.h"
 
 #define ROTA_ARENA_START (ROTA_MAX_SEATS * ROTA_SHM_PAGE_BYTES)
@@ -50,10 +53,12 @@ struct rota_link {
 	struct rota_store *store;
 	struct rota_outbox *outbox;
 	struct rota_link *next_unrung;
+	struct rota_span *span; /* NULL unless the peer is on another host */
 	struct rota_seat *seat;
 	struct rota_identity peer;
 	bool unrung;
 	bool feeds_gpu;	 /* the peer is a GPU worker, and this member is not */
+	bool is_paired;	 /* both its ends are in this process */
 	bool shut;	 /* nothing more is read from it or returned to it */
 	void *context;	 /* its user's */
 	size_t borrowed; /* values that point into the peer's memory */
@@ -82,6 +87,12 @@ struct rota_link {
 int rota_link_open(const struct rota_identity *self, const struct rota_identity *peer,
 		   struct rota_board *board, struct rota_store *store, struct rota_link **out,
 		   struct rota_error *err);
+
+/* Both ends of a link within this process. The caller keeps the descriptors, and unmaps the page.
+ */
+int rota_link_open_pair(const struct rota_identity members[2], struct rota_board *board,
+			struct rota_store *const stores[2], struct rota_link *out[2],
+			struct rota_error *err);
 
 /* For an onlooker: the size of a link's page, and how far the messages of one side have got. */
 extern const size_t rota_link_page_bytes;
@@ -233,7 +244,11 @@ static inline void rota_outbox_flush(struct rota_outbox *outbox)
 	rota_doorbell_fence();
 	for (struct rota_link *link = outbox->first; link; link = link->next_unrung) {
 		link->unrung = false;
-		rota_doorbell_ring(&link->seat->bell, link->peer.incarnation, link->peer.bell_fd);
+		if (rota_unlikely(link->span))
+			rota_span_forward(link->span);
+		else
+			rota_doorbell_ring(&link->seat->bell, link->peer.incarnation,
+					   link->peer.bell_fd);
 	}
 	outbox->first = NULL;
 }

@@ -8,6 +8,8 @@
 void rota_endpoint_shut(struct rota_endpoint *endpoint, struct rota_link *link)
 {
 	link->shut = true;
+	if (link->span)
+		rota_span_shut(link->span);
 	for (size_t i = 0; i < endpoint->links.count; i++)
 		if (endpoint->links.items[i] == link)
 			endpoint->links.items[i] = endpoint->links.items[--endpoint->links.count];
@@ -34,28 +36,43 @@ void rota_endpoint_blame(struct rota_endpoint *endpoint, struct rota_link *link,
 	rota_endpoint_shut(endpoint, link);
 }
 
+static int open_link(struct rota_endpoint *endpoint, const struct rota_packet *packet,
+		     struct rota_fds *fds, struct rota_link **out, struct rota_error *err)
+{
+	const bool is_far = endpoint->envoy && rota_board_is_far(endpoint->board, packet->seat);
+
+	if (fds->count != (is_far ? 1 : 2))
+		return rota_fail_errno(err, EMFILE, "cannot receive its descriptors");
+	if (is_far)
+		return rota_span_open(endpoint->envoy, packet->seat, packet->incarnation,
+				      fds->items[0], out, err);
+
+	const struct rota_identity peer = { packet->seat, packet->incarnation, fds->items[0],
+					    fds->items[1] };
+	int rc =
+		rota_link_open(&endpoint->self, &peer, endpoint->board, &endpoint->store, out, err);
+
+	if (!rc)
+		fds->count = 0;
+	return rc;
+}
+
 static int add_link(struct rota_endpoint *endpoint, const struct rota_packet *packet,
 		    struct rota_fds *fds, struct rota_error *err)
 {
-	if (fds->count != 2)
-		return rota_fail_errno(err, EMFILE, "cannot receive its descriptors");
 	/* Room to retire every link, so that a departure cannot fail. */
 	if (!rota_array_reserve(&endpoint->links, 1) ||
 	    !rota_array_reserve(&endpoint->retired, ROTA_MAX_SEATS))
 		return rota_fail_memory(err);
 
-	const struct rota_identity peer = { packet->seat, packet->incarnation, fds->items[0],
-					    fds->items[1] };
-	struct rota_link *link;
-	int rc = rota_link_open(&endpoint->self, &peer, endpoint->board, &endpoint->store, &link,
-				err);
+	struct rota_link *link = NULL;
+	int rc = open_link(endpoint, packet, fds, &link, err);
 
 	if (rc)
 		return rc;
-	fds->count = 0;
 	link->outbox = &endpoint->outbox;
 	endpoint->links.items[endpoint->links.count++] = link;
-	endpoint->by_seat[peer.seat] = link;
+	endpoint->by_seat[packet->seat] = link;
 	return ROTA_OK;
 }
 
@@ -102,7 +119,7 @@ void rota_endpoint_sweep(struct rota_endpoint *endpoint)
 			continue;
 		endpoint->retired.items[i] = endpoint->retired.items[--endpoint->retired.count];
 		rota_device_memory_forget(endpoint, link);
-		rota_dispose(link->peer.memory_fd, close_link, link);
+		rota_dispose(link->span ? -1 : link->peer.memory_fd, close_link, link);
 	}
 }
 

@@ -168,8 +168,10 @@ static void sleep_on_doorbell(struct rota_endpoint *endpoint, int64_t wake_ns)
 	rota_endpoint_settle(endpoint);
 	atomic_store_explicit(&endpoint->seat->usage.sleeps, ++waiter->sleeps,
 			      memory_order_relaxed);
+	if (endpoint->envoy)
+		rc = rota_envoy_before_sleep(endpoint->envoy, &err);
 	rota_doorbell_arm(&endpoint->seat->bell, endpoint->self.incarnation, waiter->sleeps);
-	if (!has_work(endpoint)) {
+	if (!rc && !has_work(endpoint)) {
 		if (guard)
 			guard->has_sleeper = true;
 		let_go(guard);
@@ -177,6 +179,8 @@ static void sleep_on_doorbell(struct rota_endpoint *endpoint, int64_t wake_ns)
 		take_hold(guard);
 	}
 	rota_doorbell_disarm(&endpoint->seat->bell);
+	if (endpoint->envoy)
+		rota_envoy_after_sleep(endpoint->envoy);
 	if (guard) {
 		guard->has_sleeper = false;
 		pthread_cond_broadcast(&guard->woken);

@@ -3,6 +3,7 @@ tests_support_libsupport_la_CPPFLAGS = $(AM_CPPFLAGS) -DDEFAULT_PROGRAM='"$(buil
 	-DDEFAULT_SOURCE='"$(abs_top_srcdir)"' -DDEFAULT_SHARED='"$(shared_folder)"'
 tests_support_libsupport_la_SOURCES = tests/support/suite.c tests/support/suite.h
 tests_support_libsupport_la_SOURCES += tests/support/refuse.c tests/support/refuse.h
+tests_support_libsupport_la_SOURCES += tests/support/hosts.c tests/support/hosts.h
 tests_support_libsupport_la_SOURCES += tests/support/job.c tests/support/job.h
 tests_support_libsupport_la_SOURCES += tests/support/process.c tests/support/process.h
 tests_support_libsupport_la_SOURCES += tests/support/random.h

@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/support/hosts.h"
+
 #define DEAD UINT32_MAX
 
 static unsigned rank_index, rank_count;
@@ -42,9 +44,8 @@ static _Noreturn void judge(struct rota_job *job, const pid_t *children)
 	exit(0);
 }
 
-struct rota_rank *become_ranks(unsigned count)
+static struct rota_rank *join_as_each(struct rota_job *job, unsigned count, unsigned host_count)
 {
-	struct rota_job *job = start_job_of_ranks(count);
 	pid_t children[ROTA_MAX_DEVICES];
 	struct rota_rank *rank = NULL;
 	struct rota_error err;
@@ -54,9 +55,24 @@ struct rota_rank *become_ranks(unsigned count)
 	while ((children[rank_index] = start_child()))
 		if (++rank_index == count)
 			judge(job, children);
-	assert_ok(rota_rank_join(rota_job_name(job), rank_index, PATIENCE_NS, &rank, &err));
+
+	const unsigned host = rank_index * host_count / count;
+
+	assert_ok(rota_rank_join(host ? job_name_on(host) : rota_job_name(job), rank_index,
+				 PATIENCE_NS, &rank, &err));
 	rota_job_stop(job); /* only this process's copy */
 	return rank;
+}
+
+struct rota_rank *become_ranks(unsigned count)
+{
+	return join_as_each(start_job_of_ranks(count), count, 1);
+}
+
+struct rota_rank *become_ranks_on_hosts(unsigned count, unsigned host_count)
+{
+	return join_as_each(start_on_hosts(host_count, NULL, OPTIONS(.rank_count = count)), count,
+			    host_count);
 }
 
 bool is_sender(void)

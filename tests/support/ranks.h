@@ -9,6 +9,9 @@ struct rota_job *start_job_of_ranks(unsigned count);
 /* Returns in @count new processes, each joined as one rank. The test passes if they all do. */
 struct rota_rank *become_ranks(unsigned count);
 
+/* Likewise, with an equal run of them on each of @host_count hosts. */
+struct rota_rank *become_ranks_on_hosts(unsigned count, unsigned host_count);
+
 /* Messages go from the first rank to the last, so with one rank they go to itself. */
 bool is_sender(void);
 bool is_receiver(void);

@@ -3,6 +3,7 @@ tools_rota_SOURCES += \
 	tools/launch/command.c \
 	tools/launch/environment.c tools/launch/environment.h \
 	tools/launch/flags.c tools/launch/flags.h \
+	tools/launch/hosts.c tools/launch/hosts.h \
 	tools/launch/logs.c tools/launch/logs.h \
 	tools/launch/options.c tools/launch/options.h \
 	tools/launch/output.c tools/launch/output.h \

@@ -11,7 +11,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "supervisor/meeting.h"
 #include "tools/launch/environment.h"
+#include "tools/launch/hosts.h"
 #include "tools/launch/output.h"
 #include "tools/launch/signals.h"
 #include "transport/control.h"
@@ -162,6 +164,24 @@ static int start_job(struct attempt *attempt, struct rota_error *err)
 	return rc;
 }
 
+static int start_ranks(struct attempt *attempt, struct rota_error *err)
+{
+	const struct launch_options *options = &attempt->run->options;
+	int rc = launch_hosts_share_port(options, &attempt->circumstances.master_port, err);
+
+	if (rc)
+		return rc;
+	while (!rc && attempt->rank_count < options->rank_count)
+		rc = prepare_rank(attempt, attempt->rank_count++, err);
+	if (!rc)
+		rc = start_job(attempt, err);
+	if (!rota_hosts_are_several(&options->hosts) || launch_signals_ending())
+		return rc;
+	if (rc)
+		rota_meeting_decline(&options->hosts, err);
+	return rc ? rc : rota_meeting_attend(&options->hosts, attempt->supervisor.fd, err);
+}
+
 static void give_notice(struct rota_timer *timer)
 {
 	const struct attempt *attempt = rota_container_of(timer, struct attempt, notice);
@@ -236,9 +256,12 @@ static void end_job(struct attempt *attempt)
 
 static void report_failure(const struct attempt *attempt)
 {
-	const char *line;
-	const size_t size_bytes = launch_stream_last_lines(
-		&attempt->ranks[attempt->blame.seat].errors, REPORTED_LINES, &line);
+	const char *line = "";
+	const size_t size_bytes =
+		attempt->blame.seat < attempt->rank_count
+			? launch_stream_last_lines(&attempt->ranks[attempt->blame.seat].errors,
+						   REPORTED_LINES, &line)
+			: 0;
 
 	launch_output_interrupt();
 	fprintf(stderr, "rota launch: %s\n", attempt->blame.error.message);
@@ -274,7 +297,6 @@ int launch_attempt(const struct launch_run *run, unsigned restart_count, bool *h
 {
 	const unsigned count = run->options.rank_count;
 	struct attempt *attempt = calloc(1, sizeof(*attempt) + count * sizeof(struct rank));
-	int rc = ROTA_OK;
 
 	if (!attempt)
 		return rota_fail_memory(err);
@@ -284,10 +306,9 @@ int launch_attempt(const struct launch_run *run, unsigned restart_count, bool *h
 	attempt->circumstances.job = run->job.name;
 	attempt->circumstances.restart_count = restart_count;
 	attempt->circumstances.master_port = run->options.master_port ?: hold_free_port(attempt);
-	while (!rc && attempt->rank_count < count)
-		rc = prepare_rank(attempt, attempt->rank_count++, err);
-	if (!rc)
-		rc = start_job(attempt, err);
+
+	int rc = start_ranks(attempt, err);
+
 	if (!rc)
 		rc = follow_job(attempt, err);
 	end_job(attempt);

@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "net/pmix.h"
 #include "supervisor/job.h"
 #include "tools/command.h"
 #include "tools/launch/attempt.h"
+#include "tools/launch/hosts.h"
 #include "tools/launch/output.h"
 #include "tools/launch/signals.h"
 
@@ -27,6 +29,7 @@ static int prepare(struct launch_run *run, struct rota_error *err)
 	run->job = (struct rota_launch){
 		.program = run->program.path,
 		.rank_count = options->rank_count,
+		.hosts = &options->hosts,
 		.first_rank = launch_first_rank(options),
 		.placements = run->pinning.placements,
 		.shutdown_timeout_ns = options->shutdown_timeout_ns,
@@ -88,12 +91,13 @@ int rota_launch_main(int argc, char **argv)
 	    launch_program_find(&run.options.flags, &run.program))
 		return ROTA_EXIT_USAGE;
 	command_line_bytes = (size_t)(strchr(argv[argc - 1], '\0') + 1 - program_invocation_name);
-	if (prepare(&run, &err))
+	if (launch_hosts_find(&run.options, &err) || prepare(&run, &err))
 		return rota_command_report(&err);
 	launch_signals_catch(&run.options.ending_signals);
 
 	const int status = make_attempts(&run);
 
+	rota_pmix_close();
 	launch_signals_obey();
 	return status;
 }

@@ -27,6 +27,8 @@ static void add_run(const struct launch_options *options, const struct launch_ci
 		    struct launch_words *out)
 {
 	launch_words_add(out, "ROTA_JOB=%s", now->job);
+	if (options->hosts.count > 1)
+		launch_words_add(out, "ROTA_HOSTS=%u", options->hosts.count);
 	launch_words_add(out, "MASTER_ADDR=%s", options->master_address);
 	launch_words_add(out, "MASTER_PORT=%u", now->master_port);
 	launch_words_add(out, "TORCHELASTIC_RESTART_COUNT=%u", now->restart_count);

@@ -12,7 +12,8 @@
 /* The strings point into the environment and the command line. */
 struct launch_options {
 	struct launch_flags flags;
-	unsigned rank_count; /* on this node */
+	unsigned rank_count;	 /* on this node */
+	struct rota_hosts hosts; /* that are one job: all the nodes, or only this */
 	unsigned node_count;
 	unsigned node_rank;
 	unsigned max_restarts;

@@ -18,6 +18,7 @@ struct rota_job;
 enum {
 	ROTA_MAX_DEVICES = 256, /* workers, or ranks, in one job */
 	ROTA_MAX_CLIENTS = 768, /* attached to one job at once */
+	ROTA_MAX_HOSTS = 256,
 	ROTA_MAX_GRAPHS = 64,
 	ROTA_MAX_JOB_NAME = 64,
 };
@@ -26,6 +27,21 @@ enum {
 enum {
 	ROTA_NO_RESTARTS = -1,
 	ROTA_NO_STUCK_LIMIT = -1,
+};
+
+/*
+ * Gives every host what each has: @all gets @size_bytes from each host's @mine, in order of index.
+ * With a key-value store, set a key that is new for this host and call, then get every host's.
+ */
+typedef int rota_host_gather(void *context, const void *mine, void *all, size_t size_bytes,
+			     struct rota_error *err);
+
+/* One process on each host starts the job, with the same options but for the index here. */
+struct rota_hosts {
+	unsigned count;
+	unsigned index; /* host 0 leads, and clients attach there */
+	rota_host_gather *gather;
+	void *context;
 };
 
 /* A job has either graphs, which its workers run, or ranks, which are the user's processes. */
@@ -51,6 +67,11 @@ struct rota_job_options {
 	 * default is 60 s, and the least 10 ms.
 	 */
 	int64_t stuck_limit_ns;
+	/*
+	 * NULL for one host. Otherwise rank_count is the whole job's: each host has an equal run of
+	 * the ranks, and they join it there.
+	 */
+	const struct rota_hosts *hosts;
 };
 
 /**
@@ -82,6 +103,14 @@ ROTA_API const char *rota_job_name(const struct rota_job *job);
  * Returns ROTA_FAILED_PRECONDITION if it has graphs, or another process started it.
  */
 ROTA_API int rota_job_detach(struct rota_job *job, struct rota_error *err);
+
+/**
+ * Wait until a job of several hosts ends, which it does on all when any stops it.
+ *
+ * Returns ROTA_OK if host 0 has stopped it, and otherwise the job's failure, such as
+ * ROTA_UNAVAILABLE for a host that is lost. Call rota_job_stop() afterwards.
+ */
+ROTA_API int rota_job_wait(struct rota_job *job, struct rota_error *err);
 
 /** End the job and wait for its processes to exit. Requests in flight fail. NULL is ignored. */
 ROTA_API void rota_job_stop(struct rota_job *job);

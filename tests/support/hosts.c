@@ -1,0 +1,105 @@
+#include "tests/support/hosts.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct host {
+	_Atomic bool has_offered;
+	char offer[8192];
+	_Atomic bool has_started;
+	pid_t owner;
+	char job_name[ROTA_MAX_JOB_NAME + 1];
+	_Atomic bool has_ended;
+	struct rota_error end;
+};
+
+static struct host *hosts;
+static unsigned host_count;
+
+void skip_without_ucx(void)
+{
+#ifndef HAVE_UCX
+	suite_skip("rota was built without UCX");
+#endif
+}
+
+static int gather(void *context, const void *mine, void *all, size_t size_bytes,
+		  struct rota_error *err)
+{
+	struct host *own = context;
+
+	(void)err;
+	require(size_bytes <= sizeof(own->offer) && !own->has_offered);
+	memcpy(own->offer, mine, size_bytes);
+	own->has_offered = true;
+	for (unsigned i = 0; i < host_count; i++) {
+		await(hosts[i].has_offered);
+		memcpy((char *)all + i * size_bytes, hosts[i].offer, size_bytes);
+	}
+	return ROTA_OK;
+}
+
+struct rota_hosts become_hosts(unsigned count)
+{
+	unsigned index = count - 1;
+
+	setenv("UCX_TLS", "tcp", true);
+	setenv("UCX_NET_DEVICES", "lo", true);
+	hosts = shared_memory(count * sizeof(*hosts));
+	host_count = count;
+	while (index && start_child())
+		index--;
+	hosts[index].owner = getpid();
+	return (struct rota_hosts){ count, index, gather, &hosts[index] };
+}
+
+static _Noreturn void follow(struct host *host, struct rota_job *job)
+{
+	(void)rota_job_wait(job, &host->end);
+	host->has_ended = true;
+	/* Its ranks may still be at work. */
+	for (;;)
+		pause();
+}
+
+struct rota_job *start_on_hosts(unsigned count, const char *const *texts,
+				struct rota_job_options options)
+{
+	const struct rota_hosts own = become_hosts(count);
+	struct host *host = own.context;
+	struct rota_job *job = NULL;
+	struct rota_error err;
+
+	options.hosts = &own;
+	assert_ok(try_start_job(texts ?: (const char *[]){ NULL }, options, &job, &err));
+	snprintf(host->job_name, sizeof(host->job_name), "%s", rota_job_name(job));
+	host->has_started = true;
+	if (own.index)
+		follow(host, job);
+	for (unsigned i = 0; i < count; i++)
+		await(hosts[i].has_started);
+	return job;
+}
+
+const char *job_name_on(unsigned host)
+{
+	return hosts[host].job_name;
+}
+
+pid_t owner_on(unsigned host)
+{
+	return hosts[host].owner;
+}
+
+pid_t supervisor_on(unsigned host)
+{
+	return find_child(find_child(owner_on(host), "keeper"), "supervisor");
+}
+
+int await_end_on(unsigned host, struct rota_error *err)
+{
+	await(hosts[host].has_ended);
+	*err = hosts[host].end;
+	return (int)err->code;
+}
