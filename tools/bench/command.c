@@ -8,14 +8,26 @@
 #include "tools/bench/run.h"
 #include "tools/command.h"
 
-static bool is_named(const struct bench_row *row, const char *name)
+static bool has_row(const struct bench_results *results, const char *name)
+{
+	for (size_t i = 0; i < results->count; i++)
+		if (strcmp(results->items[i].name, name) == 0)
+			return true;
+	return false;
+}
+
+/* A row's own name brings no others, so that any set of them can be picked for a plot. */
+static bool is_named(const struct bench_results *results, const struct bench_row *row,
+		     const char *name)
 {
 	const struct bench *bench;
 
+	if (has_row(results, name))
+		return strcmp(row->name, name) == 0;
 	for (size_t i = 0; (bench = bench_nth(i)); i++)
 		if (strcmp(bench->name, row->name) == 0 && bench_answers_to(bench, name))
 			return true;
-	return strcmp(row->name, name) == 0;
+	return false;
 }
 
 /* As in a run, --bytes leaves alone a benchmark that has one size. */
@@ -38,7 +50,7 @@ static bool is_wanted(const struct bench_options *options, const struct bench_re
 	bool named = options->name_count == 0;
 
 	for (size_t i = 0; i < options->name_count; i++)
-		named |= is_named(row, options->names[i]);
+		named |= is_named(results, row, options->names[i]);
 	return named && has_wanted_size(&options->sizes, results, row);
 }
 
@@ -61,7 +73,7 @@ static int check_names_are_in(const struct bench_options *options,
 		bool found = false;
 
 		for (size_t j = 0; j < results->count; j++)
-			found |= is_named(&results->items[j], options->names[i]);
+			found |= is_named(results, &results->items[j], options->names[i]);
 		if (!found)
 			return rota_command_misuse("%s has no row '%s'", options->from,
 						   options->names[i]);

@@ -97,9 +97,11 @@ static void choose_rates(uint64_t out[RATES + 1])
 			bench_time_text((double)known.request_ns).text);
 }
 
-static size_t samples_for(bool parked)
+/* In an open loop the rate sets it, unless that is more than the graph could work off in time. */
+static size_t samples_for(bool open_loop, bool parked)
 {
-	const int64_t fit = asked->row_ns / ROUNDS / (known.request_ns + (parked ? WAKING_NS : 0));
+	const int64_t batch_ns = asked->row_ns / (open_loop ? BENCH_MIN_ROUNDS : ROUNDS);
+	const int64_t fit = batch_ns / (known.request_ns + (parked && !open_loop ? WAKING_NS : 0));
 
 	return ROTA_GREATER(ROTA_LESSER(fit, BENCH_MAX_SAMPLES), 1);
 }
@@ -126,7 +128,7 @@ static void make_rows(void)
 			.min_bytes = known.input_bytes,
 			.rates = open ? rates : NULL,
 			.parked = parked,
-			.schedule = { ROUNDS, open ? BENCH_MAX_SAMPLES : samples_for(parked), 1 },
+			.schedule = { ROUNDS, samples_for(open, parked), 1 },
 			.rota = { "rota", open ? serve_open_loop : serve_closed_loop, 1 },
 			.floor = floors[i],
 		};

@@ -143,8 +143,8 @@ static const struct section {
 	  { chart_percentiles } },
 	{ "Latency against load",
 	  "Requests are sent at their own pace, whether or not the last has been answered, and "
-	  "each "
-	  "is timed from when it was due. Parked workers sleep between requests; the others spin.",
+	  "each is timed from when it was due. So one stall of the machine can set a row's p99, as "
+	  "it can the floor's. Parked workers sleep between requests; the others spin.",
 	  { chart_load, chart_cores } },
 };
 

@@ -90,11 +90,12 @@ void bench_print_overview(FILE *stream, const struct bench_results *results, boo
 	bench_axis_finish(&axis);
 
 	const int bottom = TOP + LINE * ROTA_GREATER(lines, 1);
+	const int height = bottom + FOOT;
 
 	fprintf(stream,
-		"<svg xmlns='http://www.w3.org/2000/svg' role='img' width='%d' viewBox='0 0 %d "
-		"%d'>\n",
-		WIDTH, WIDTH, bottom + FOOT);
+		"<svg xmlns='http://www.w3.org/2000/svg' role='img' width='%d' height='%d' "
+		"viewBox='0 0 %d %d'>\n",
+		WIDTH, height, WIDTH, height);
 	if (standalone)
 		fprintf(stream, "<style>%s</style>\n<rect width='100%%' height='100%%' rx='8'/>\n",
 			bench_chart_style);

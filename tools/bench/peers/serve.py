@@ -65,7 +65,7 @@ def serve(take_samples: Sampler, version: str = "", commands: Iterable[str] = sy
     """Answers commands until they end."""
     print("ready", version, flush=True)
     for line in commands:
-        print("samples", *_run_batch(take_samples, line), flush=True)
+        print("samples", " ".join(map(str, _run_batch(take_samples, line))), flush=True)
 
 
 def serve_pair(join: Callable[[int], Sampler], version: str = "") -> None:
