@@ -19,3 +19,6 @@ check_PROGRAMS += tests/command/test_bench
 TESTS += tests/command/test_bench
 check_PROGRAMS += tests/command/test_run
 TESTS += tests/command/test_run
+check_LTLIBRARIES += tests/command/counting_stage.la
+tests_command_counting_stage_la_LDFLAGS = -rpath /nowhere -module -avoid-version -shared
+EXTRA_tests_command_test_bench_DEPENDENCIES = tests/command/counting_stage.la

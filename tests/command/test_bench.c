@@ -8,6 +8,14 @@
 #define BRIEFLY BENCH "--seconds 0.001 "
 #define EXAMPLES "\"$ROTA_SOURCE\"/docs/examples/"
 
+#define ON_COUNTING_GRAPH(options)                                                                \
+	"file=$(mktemp) && trap 'rm $file' EXIT && "                                              \
+	"echo \"{name: counting, inputs: [{name: x, dtype: int32, shape: []}], outputs: {y: n}, " \
+	"\""                                                                                      \
+	"\"nodes: {n: {Stage: x, dtype: int32, shape: [], device: 'CPU:0', \""                    \
+	"\"plugin: '$ROTA_BUILD/tests/command/.libs/counting_stage.so'}}}\" > $file && " BRIEFLY  \
+	"$file --rate 50000 " options " 2>&1"
+
 static const struct example examples[] = {
 	{ BENCH "--help",
 	  0,
@@ -57,6 +65,11 @@ static const struct example examples[] = {
 	{ BRIEFLY EXAMPLES "countdown.yaml --input start=3 --rate 900000 --markdown",
 	  0,
 	  { "\n| countdown, 4 B | ", "countdown.yaml --input 'start=3' --rate 900000` |\n" } },
+	{ ON_COUNTING_GRAPH(""),
+	  1,
+	  { "counting: rota: an answer differs from the first",
+	    "counting_load: rota: an answer differs" } },
+	{ ON_COUNTING_GRAPH("--no-check"), 0, { "\ncounting_load_parked " } },
 	{ BENCH EXAMPLES "halves.yaml --input y=1 2>&1", 2, { "the graph has no input 'y'" } },
 	{ BENCH "absent.yaml 2>&1", 2, { "absent.yaml" } },
 	{ BENCH "absent.yaml chain 2>&1", 2, { "give one graph file" } },

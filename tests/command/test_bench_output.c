@@ -45,6 +45,10 @@ static const struct example examples[] = {
 	  { "MPI at 4 KiB: 900 ns", "rota at p99: 1.50 µs", "load at 2k/s: 0.20 cores" } },
 	{ FROM(USUAL) "--svg /dev/stdout", 0, { ">message, 8 B<", ">MPI 900 ns<", ">3.00x<" } },
 	{ FROM(USUAL) "--html /dev/full 2>&1", 1, { "cannot write /dev/full" } },
+	{ FROM(USUAL ROW("hand_over", 4096, "")
+		       ROW("permute", 8, "")) "message collectives --json | cut -c10-16",
+	  0,
+	  { "message\nmessage\npermute\n" } },
 	{ FROM(USUAL) "chain 2>&1", 2, { "has no row 'chain'" } },
 	{ FROM(USUAL "{}") "2>&1",
 	  2,
