@@ -17,9 +17,17 @@ from typing import Any
 import serve
 
 
+def move_apart(rank: int) -> None:
+    """Ranks that wake on one CPU would share it for longer than a batch lasts. None stays bound."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [sorted(allowed)[rank]])
+    os.sched_setaffinity(0, allowed)
+
+
 def take_samples(torch: Any, size: int, samples: int) -> list[int]:
     dist = torch.distributed
     tensor, rank = torch.empty(size // 4), dist.get_rank()
+    move_apart(rank)
     times = []
     for sequence in range(samples):
         tensor.fill_(sequence + rank)
