@@ -81,10 +81,12 @@ static int add_kernels(struct rota_ir *ir, bool before)
 		const struct rota_ir_node *node = rota_ir_node(ir, first);
 		const struct rota_op_attributes *attributes = &node->def.attributes;
 		const struct rota_collective_def *def =
-			&rota_collective_defs[rota_op_kind(node->def.op)];
+			node->def.data_count && rota_op_is_collective(node->def.op)
+				? &rota_collective_defs[rota_op_kind(node->def.op)]
+				: NULL;
 		uint32_t index = first;
 
-		if (!node->def.data_count || !(before ? def->scatters : def->gathers) ||
+		if (!def || !(before ? def->scatters : def->gathers) ||
 		    attributes->clique_size == 1 ||
 		    !is_inner(ir, node, before ? attributes->scatter_axis : attributes->gather_axis,
 			      before))
