@@ -5,7 +5,10 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
+
+#define LEAST_CHECKED_BYTES ((uint64_t)16 << 20)
 
 int rota_segment_create(const char *label)
 {
@@ -22,6 +25,19 @@ int rota_segment_create(const char *label)
 	return fd;
 }
 
+/*
+ * The kernel refuses malloc() more than the machine has, but takes a file's pages one by one until
+ * it has to kill some process for them. Other shared memory cannot be evicted to make room.
+ */
+static bool can_never_fit(uint64_t size_bytes)
+{
+	struct sysinfo machine;
+
+	return size_bytes >= LEAST_CHECKED_BYTES && sysinfo(&machine) == 0 &&
+	       size_bytes / machine.mem_unit + machine.sharedram >
+		       machine.totalram + machine.totalswap;
+}
+
 int rota_segment_reserve(int fd, uint64_t offset, uint64_t size_bytes)
 {
 	struct rlimit limit;
@@ -29,6 +45,8 @@ int rota_segment_reserve(int fd, uint64_t offset, uint64_t size_bytes)
 	/* Past `ulimit -f` the kernel would answer with SIGXFSZ. */
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && offset + size_bytes > limit.rlim_cur)
 		return -EFBIG;
+	if (can_never_fit(size_bytes))
+		return -ENOMEM;
 	while (fallocate(fd, 0, (off_t)offset, (off_t)size_bytes))
 		if (errno != EINTR)
 			return -errno;
@@ -100,8 +118,13 @@ int rota_segment_map_whole(int fd, uint64_t magic, uint32_t version, bool writab
 
 	if (rc)
 		return rc;
-	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) || header.magic != magic ||
-	    header.version != version || header.size_bytes != size_bytes)
+
+	const ssize_t got = pread(fd, &header, sizeof(header), 0);
+
+	if (got < 0)
+		return -errno;
+	if (got != sizeof(header) || header.magic != magic || header.version != version ||
+	    header.size_bytes != size_bytes)
 		return -EPROTO;
 	return rota_segment_map(fd, 0, size_bytes, writable, out);
 }

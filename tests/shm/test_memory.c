@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/compiler.h"
@@ -63,6 +64,22 @@ START_TEST(a_whole_segment_is_checked_and_can_be_sealed)
 	ck_assert_int_eq(rota_segment_map_whole(fd, 7, 2, false, &other), 0);
 	ck_assert_int_eq(rota_segment_map_whole(rota_segment_create("empty"), 7, 2, false, &other),
 			 -EPROTO);
+}
+END_TEST
+
+/* The filter keeps a mistake here from taking the machine's memory. */
+START_TEST(more_than_the_machine_has_is_refused_before_any_is_taken)
+{
+	const int fd = rota_segment_create("test");
+	struct sysinfo machine;
+
+	require(sysinfo(&machine) == 0);
+	refuse_system_call(SYS_fallocate, EIO);
+	ck_assert_int_eq(
+		rota_segment_reserve(fd, 0,
+				     (machine.totalram + machine.totalswap + 1) * machine.mem_unit),
+		-ENOMEM);
+	ck_assert_int_eq(rota_segment_reserve(fd, 0, 64 << 20), -EIO);
 }
 END_TEST
 
@@ -313,7 +330,6 @@ Suite *test_suite(void)
 
 	tcase_add_test(tests, a_segment_grows_and_never_shrinks);
 	tcase_add_test(tests, a_whole_segment_is_checked_and_can_be_sealed);
-	tcase_add_test(tests, a_lack_of_memory_is_an_error_and_no_signal);
 	tcase_add_test(tests, a_block_is_large_enough_and_under_a_quarter_too_large);
 	tcase_add_test(tests, a_pinned_block_keeps_its_pages);
 	tcase_add_test(tests, a_steady_load_fills_nothing_new);
@@ -323,5 +339,9 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_range_outside_the_arena_or_across_windows_is_refused);
 	tcase_add_test(tests, a_drained_block_gives_its_memory_back_and_keeps_its_place);
 	tcase_add_test(tests, each_loan_ends_once_and_numbers_are_reused);
+	if (can_filter_system_calls()) {
+	tcase_add_test(tests, more_than_the_machine_has_is_refused_before_any_is_taken);
+	tcase_add_test(tests, a_lack_of_memory_is_an_error_and_no_signal);
+}
 	return suite;
 }

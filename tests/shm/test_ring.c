@@ -349,7 +349,6 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, any_interleaving_keeps_the_order_in_bounded_memory, 0,
 			    4 * ROTA_COUNT(sizes));
 	tcase_add_test(tests, stale_bytes_in_a_chunk_are_no_message);
-	tcase_add_test(tests, a_spill_that_fails_loses_nothing);
 	tcase_add_loop_test(tests, a_bad_jump_is_a_failure_and_no_crash, 0, 4);
 	tcase_add_test(tests, a_reader_that_claims_too_much_frees_nothing_in_use);
 	tcase_add_test(tests, writing_after_the_reader_has_gone_spares_the_chunks_taken_back);
@@ -358,6 +357,9 @@ Suite *test_suite(void)
 			    ROTA_COUNT(sizes));
 	tcase_add_loop_test(tests, two_threads_share_a_ring_and_its_chunks, 0, ROTA_COUNT(sizes));
 	tcase_add_test(tests, a_doorbell_rings_once_and_only_for_its_sleeping_owner);
+	if (can_filter_system_calls()) {
+	tcase_add_test(tests, a_spill_that_fails_loses_nothing);
 	tcase_add_test(tests, a_busy_ring_makes_no_system_call);
+}
 	return suite;
 }

@@ -5,10 +5,19 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 
 #include "base/compiler.h"
+
+bool can_filter_system_calls(void)
+{
+	if (prctl(PR_GET_SECCOMP) >= 0)
+		return true;
+	fputs("there is no seccomp here, so the tests that need it are left out\n", stderr);
+	return false;
+}
 
 /* Tests make only native system calls, so the filter need not check the architecture. */
 static void filter(long number, uint32_t on_match, uint32_t otherwise)
