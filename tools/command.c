@@ -55,7 +55,7 @@ int rota_command_report(const struct rota_error *err)
 int rota_command_report_as(int status, const struct rota_error *err)
 {
 	rota_command_report(err);
-	return status;
+	return err->code == ROTA_RESOURCE_EXHAUSTED ? ROTA_EXIT_FAILED : status;
 }
 
 static void point_to_help(void)

@@ -35,7 +35,7 @@ int rota_command_end(int status);
 /* Prints @err, and returns the exit status that its code calls for. */
 int rota_command_report(const struct rota_error *err);
 
-/* Likewise, but returns @status: for when what failed decides it, and not how. */
+/* Likewise, but returns @status: for when what failed decides it. A shortage is never misuse. */
 int rota_command_report_as(int status, const struct rota_error *err);
 
 /* Prints what is wrong and where help is, and returns ROTA_EXIT_USAGE. */

@@ -43,6 +43,7 @@ static int code_of_errno(int errnum)
 	case EFBIG:
 	case EMFILE:
 	case ENFILE:
+	case ENOBUFS:
 	case ENOMEM:
 	case ENOSPC:
 		return ROTA_RESOURCE_EXHAUSTED;

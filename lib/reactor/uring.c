@@ -15,6 +15,8 @@
 #include "base/compiler.h"
 #include "reactor/backend.h"
 
+#define RESUBMIT_NS ROTA_MS
+
 enum {
 	/* Few, since rings count against RLIMIT_MEMLOCK. The kernel keeps what overflows. */
 	SUBMISSION_ENTRIES = 32,
@@ -60,6 +62,14 @@ static int uring_open(const struct rota_watches *watches, void **out_state)
 	return 0;
 }
 
+/* What the kernel has no memory for just now stays queued, and goes with a later call. */
+static int submit(struct uring *uring)
+{
+	int rc = io_uring_submit(&uring->ring);
+
+	return rc == -EAGAIN ? 0 : ROTA_LESSER(rc, 0);
+}
+
 static int next_entry(struct uring *uring, struct io_uring_sqe **out)
 {
 	int rc = io_uring_sq_space_left(&uring->ring) ? 0 : io_uring_submit(&uring->ring);
@@ -91,9 +101,7 @@ static int uring_add(void *state, const struct rota_registration *registration)
 	/* The ring would report a bad descriptor only later, as a completion. */
 	int rc = fcntl(registration->fd, F_GETFD) < 0 ? -errno : queue_poll(uring, registration);
 
-	if (rc == 0)
-		rc = io_uring_submit(&uring->ring);
-	return ROTA_LESSER(rc, 0);
+	return rc ? rc : submit(uring);
 }
 
 /*
@@ -188,17 +196,21 @@ static bool uring_poll(void *state)
 static int uring_wait(void *state, int64_t timeout_ns)
 {
 	struct uring *uring = state;
-	struct __kernel_timespec timeout = { timeout_ns / ROTA_SECOND, timeout_ns % ROTA_SECOND };
-	struct io_uring_getevents_arg limit = {
-		.ts = timeout_ns == ROTA_NEVER ? 0 : (uintptr_t)&timeout,
-	};
 	int rc = uring->failure;
 
 	/* Apart from the sleep: a call that submits anything does not report a signal. */
 	if (rc == 0 && io_uring_sq_ready(&uring->ring))
-		rc = io_uring_submit(&uring->ring);
+		rc = submit(uring);
 	if (rc < 0)
 		return rc;
+	if (io_uring_sq_ready(&uring->ring))
+		timeout_ns = ROTA_LESSER(timeout_ns, RESUBMIT_NS);
+
+	struct __kernel_timespec timeout = { timeout_ns / ROTA_SECOND, timeout_ns % ROTA_SECOND };
+	struct io_uring_getevents_arg limit = {
+		.ts = timeout_ns == ROTA_NEVER ? 0 : (uintptr_t)&timeout,
+	};
+
 	rc = io_uring_enter2(uring->ring.ring_fd, 0, timeout_ns > 0,
 			     IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, (void *)&limit,
 			     sizeof(limit));

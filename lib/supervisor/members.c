@@ -339,12 +339,14 @@ struct rota_member *rota_member_add(struct rota_supervisor *supervisor, int sock
 	struct rota_member *member = new_member(supervisor, socket, pid);
 
 	if (!member) {
-		close(socket);
 		(void)rota_fail_memory(err);
+		rota_control_send_error(socket, 0, 0, err);
+		close(socket);
 		return NULL;
 	}
 	if (rota_reactor_watch(supervisor->reactor, &member->socket, err) == ROTA_OK)
 		return member;
+	rota_control_send_error(socket, 0, 0, err);
 	rota_member_free(member);
 	return NULL;
 }

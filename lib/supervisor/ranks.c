@@ -110,7 +110,7 @@ static void report_culprit(const struct rota_supervisor *supervisor)
 	packet.seat = rota_board_is_far(supervisor->board, packet.seat)
 			      ? ROTA_ANY_SEAT
 			      : index_of(supervisor, packet.seat);
-	rota_control_send(supervisor->owner.fd, &packet, NULL);
+	rota_control_send_or_hang_up(supervisor->owner.fd, &packet);
 }
 
 /* Ranks that fail from here on are not to blame. */
@@ -129,8 +129,8 @@ static void begin_stopping(struct rota_supervisor *supervisor, int signal)
 static void end_job(struct rota_supervisor *supervisor)
 {
 	supervisor->ranks.phase = ROTA_RANKS_ENDED;
-	rota_control_send(supervisor->owner.fd,
-			  &(struct rota_packet){ .kind = ROTA_PACKET_RANKS_ENDED }, NULL);
+	rota_control_send_or_hang_up(supervisor->owner.fd,
+				     &(struct rota_packet){ .kind = ROTA_PACKET_RANKS_ENDED });
 	rota_supervisor_stop(supervisor);
 }
 

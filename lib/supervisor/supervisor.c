@@ -47,7 +47,7 @@ static void answer_owner(struct rota_supervisor *supervisor, const struct rota_e
 	if (failure)
 		rota_control_send_error(supervisor->owner.fd, 0, 0, failure);
 	else
-		rota_control_send(supervisor->owner.fd, &ready, NULL);
+		rota_control_send_or_hang_up(supervisor->owner.fd, &ready);
 }
 
 static void end_grace(struct rota_timer *timer)
@@ -102,6 +102,7 @@ static void accept_member(struct rota_watch *watch, uint32_t events)
 		rota_container_of(watch, struct rota_supervisor, listener);
 	int socket = accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC);
 	struct rota_member *member = NULL;
+	struct rota_error err;
 	int pid;
 
 	(void)events;
@@ -111,7 +112,7 @@ static void accept_member(struct rota_watch *watch, uint32_t events)
 		rota_supervisor_retry_soon(supervisor);
 	}
 	if (socket >= 0 && rota_control_same_user(socket, &pid))
-		member = rota_member_add(supervisor, socket, pid, NULL);
+		member = rota_member_add(supervisor, socket, pid, &err);
 	else if (socket >= 0)
 		close(socket);
 	if (member)
@@ -335,12 +336,28 @@ static bool has_work(struct rota_supervisor *supervisor)
 	return !supervisor->stopping || !rota_list_empty(&supervisor->recovery.workers);
 }
 
+static int run(struct rota_supervisor *supervisor, struct rota_error *err)
+{
+	int rc = ROTA_OK;
+
+	while (!rc && has_work(supervisor))
+		rc = rota_reactor_wait(supervisor->reactor, ROTA_NEVER, err);
+	if (rc) {
+		rota_error_prefix(err, "the job's supervisor has failed: ");
+		rota_supervisor_fail(supervisor, err);
+	}
+	return rc;
+}
+
 int rota_supervise(int socket, const struct rota_launch *launch, struct rota_error *err)
 {
 	struct rota_supervisor *supervisor = calloc(1, sizeof(*supervisor));
 
-	if (!supervisor)
-		return rota_fail_memory(err);
+	if (!supervisor) {
+		(void)rota_fail_memory(err);
+		rota_control_send_error(socket, 0, 0, err);
+		return ROTA_RESOURCE_EXHAUSTED;
+	}
 	/* Each client takes a few descriptors, here and in the workers, which inherit this. */
 	rota_raise_descriptor_limit();
 	supervisor->ranks.launch = launch;
@@ -357,8 +374,8 @@ int rota_supervise(int socket, const struct rota_launch *launch, struct rota_err
 		answer_owner(supervisor, err);
 	if (rc && supervisor->federation)
 		rota_board_fail(supervisor->board, ROTA_BOARD_SUPERVISOR, err);
-	while (!rc && has_work(supervisor))
-		rc = rota_reactor_wait(supervisor->reactor, ROTA_NEVER, err);
+	if (!rc)
+		rc = run(supervisor, err);
 	tear_down(supervisor);
 	return rc;
 }

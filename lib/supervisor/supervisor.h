@@ -93,7 +93,7 @@ void rota_supervisor_drop_watch(struct rota_supervisor *supervisor, struct rota_
 
 /* members.c */
 
-/* Takes over @socket. NULL if it cannot be watched. */
+/* Takes over @socket. NULL if it cannot be watched, which the other end is told too. */
 struct rota_member *rota_member_add(struct rota_supervisor *supervisor, int socket, pid_t pid,
 				    struct rota_error *err);
 

@@ -139,6 +139,15 @@ int rota_control_send(int socket, struct rota_packet *packet, const struct rota_
 	return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
 }
 
+int rota_control_send_or_hang_up(int socket, struct rota_packet *packet)
+{
+	int rc = rota_control_send(socket, packet, NULL);
+
+	if (rc)
+		shutdown(socket, SHUT_WR);
+	return rc;
+}
+
 int rota_control_send_error(int socket, uint32_t seat, uint32_t incarnation,
 			    const struct rota_error *error)
 {
@@ -147,7 +156,7 @@ int rota_control_send_error(int socket, uint32_t seat, uint32_t incarnation,
 				      .incarnation = incarnation };
 
 	rota_error_set(&packet.error, (int)error->code, "%s", error->message);
-	return rota_control_send(socket, &packet, NULL);
+	return rota_control_send_or_hang_up(socket, &packet);
 }
 
 int rota_control_pack(const void *data, size_t size_bytes, int *fd, struct rota_error *err)

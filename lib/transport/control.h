@@ -100,6 +100,9 @@ bool rota_control_same_user(int socket, int *pid);
 
 /* Never blocks. Returns 0 or a negative errno: -EAGAIN if the socket is full. @fds may be NULL. */
 int rota_control_send(int socket, struct rota_packet *packet, const struct rota_fds *fds);
+
+/* Likewise, for what the other end would otherwise wait for in vain. An error is such a packet. */
+int rota_control_send_or_hang_up(int socket, struct rota_packet *packet);
 int rota_control_send_error(int socket, uint32_t seat, uint32_t incarnation,
 			    const struct rota_error *error);
 

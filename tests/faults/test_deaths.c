@@ -67,7 +67,11 @@ START_TEST(fault_18_killing_every_process_leaves_nothing_behind)
 		run_relays(&job, 2);
 		submit_relay(&job, 0, RELAY_LARGE);
 		assert_no_shared_file(worker_pid(&job, i % 2));
+
+		const pid_t keeper = (pid_t)process_number(job.supervisor, "status", "PPid:");
+
 		require(kill(-job.supervisor, SIGKILL) == 0); /* its group */
+		require(kill(keeper, SIGKILL) == 0);
 		stop_job(&job);
 	}
 	rota_graph_free(graph);
