@@ -1,11 +1,13 @@
 check_LTLIBRARIES += tests/fuzz/libtargets.la
 tests_fuzz_libtargets_la_SOURCES = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
+tests_fuzz_libtargets_la_SOURCES += tests/fuzz/graph.c
 tests_fuzz_libtargets_la_SOURCES += tests/fuzz/members.c tests/fuzz/peers.c tests/fuzz/peers.h
 tests_fuzz_libtargets_la_SOURCES += tests/fuzz/names.c
 tests_fuzz_libtargets_la_SOURCES += tests/fuzz/tensors.c
 # Objects that the command is linked with too.
 fuzz_libraries = tests/fuzz/libtargets.la tools/float_text.o tools/tensor_json.o
 fuzz_wraps = -Wl,--wrap=rota_endpoint_pause,--wrap=rota_control_connect
+fuzz_wraps += -Wl,--wrap=rota_safetensors_open,--wrap=rota_stage_find_ops
 
 check_PROGRAMS += tests/fuzz/test_corpus
 TESTS += tests/fuzz/test_corpus

@@ -10,10 +10,15 @@
 #include "graph/printable.h"
 
 const struct fuzz_target fuzz_targets[] = {
-	{ "client", fuzz_client }, { "rank", fuzz_rank },
-	{ "worker", fuzz_worker }, { "device_name", fuzz_device_name },
-	{ "key", fuzz_key },	   { "literal", fuzz_literal },
-	{ "npy", fuzz_npy },	   { "safetensors", fuzz_safetensors },
+	{ "client", fuzz_client },
+	{ "rank", fuzz_rank },
+	{ "worker", fuzz_worker },
+	{ "device_name", fuzz_device_name },
+	{ "graph", fuzz_graph },
+	{ "key", fuzz_key },
+	{ "literal", fuzz_literal },
+	{ "npy", fuzz_npy },
+	{ "safetensors", fuzz_safetensors },
 };
 const size_t fuzz_target_count = ROTA_COUNT(fuzz_targets);
 

@@ -245,13 +245,26 @@ static void leave(struct puppet *puppet)
 	rota_endpoint_nudge(the.subject);
 }
 
+/* So that kept inputs mean the same when kinds are added. */
+static uint8_t kind_for(uint8_t code)
+{
+	static const uint8_t usual[] = {
+		ROTA_MESSAGE_COLLECTIVE,    ROTA_MESSAGE_START,	      ROTA_MESSAGE_EDGE,
+		ROTA_MESSAGE_ABORT,	    ROTA_MESSAGE_LOOP_CREDIT, ROTA_MESSAGE_STREAM,
+		ROTA_MESSAGE_STREAM_CREDIT, ROTA_MESSAGE_REPORT,      ROTA_MESSAGE_COLLECTIVE,
+		ROTA_MESSAGE_KEYED,	    ROTA_MESSAGE_DEFINE_KEY,  ROTA_MESSAGE_PROBE,
+	};
+
+	return code < 192 ? usual[code % ROTA_COUNT(usual)] : code % 32;
+}
+
 /* Few inputs can be tried each second, so few should be turned away by the first check. */
 static void make_likely(struct move *move)
 {
 	move->action %= 4 * MOVE_ACTION_END;
 	if (move->action >= MOVE_ACTION_END)
 		move->action %= MOVE_SCRIBBLE;
-	move->kind %= 16;
+	move->kind = kind_for(move->kind);
 	move->plan %= the.board->graph_count ?: 1;
 	move->tag %= 4;
 	move->later_step %= 3;

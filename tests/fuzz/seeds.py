@@ -19,7 +19,7 @@ FILES = {
     "device_name": ("tests/topology/test_device_name.c", "lib/topology/device_name.c"),
     "graph": (
         "docs/**/*.md docs/**/*.yaml tests/graph/*.c tests/short/*.c tests/flow/*.[ch] "
-        "tests/cliques/*.c",
+        "tests/cliques/*.c tests/stage/*.[ch]",
         "lib/graph/**/*.c lib/ops/op.c lib/base/spec.c",
     ),
     "key": ("tests/rank/test_rules.c", "lib/topology/device_name.c"),
