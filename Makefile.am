@@ -83,6 +83,7 @@ include tests/faults/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/command/Makefile.inc
 include tests/status/Makefile.inc
+include tests/trace/Makefile.inc
 include tests/launch/Makefile.inc
 include tests/hosts/Makefile.inc
 include tests/package/Makefile.inc

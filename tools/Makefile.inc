@@ -12,3 +12,5 @@ tools_rota_SOURCES += tools/topo.c tools/topo.h tools/topo_json.c tools/topo_tex
 tools_rota_SOURCES += tools/roles.c tools/run.c tools/start.c tools/start.h
 tools_rota_SOURCES += tools/status.c tools/status.h tools/status_json.c tools/status_text.c \
 	tools/status_watch.c tools/status_words.c
+tools_rota_SOURCES += tools/trace/command.c tools/trace/perfetto.c tools/trace/summary.c \
+	tools/trace/timeline.c tools/trace/timeline.h tools/trace/trace.h

@@ -20,6 +20,7 @@ int rota_serve_main(int argc, char **argv);
 int rota_plan_main(int argc, char **argv);
 int rota_launch_main(int argc, char **argv);
 int rota_status_main(int argc, char **argv);
+int rota_trace_main(int argc, char **argv);
 int rota_topo_main(int argc, char **argv);
 int rota_bench_main(int argc, char **argv);
 int rota_supervisor_main(int argc, char **argv);

@@ -24,6 +24,8 @@ static const struct command commands[] = {
 	{ "launch", rota_launch_main, "Start pinned ranks of any program, as torchrun does",
 	  false },
 	{ "status", rota_status_main, "Show running jobs, and who in them waits for whom", false },
+	{ "trace", rota_trace_main, "Record a running job's timeline, and its critical paths",
+	  false },
 	{ "topo", rota_topo_main, "Show devices, links, and where workers would be pinned", false },
 	{ "bench", rota_bench_main, "Time rota beside the machine's floor and its peers", false },
 	{ "help", help_main, "Show this list, or a command's options", false },

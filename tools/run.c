@@ -12,21 +12,24 @@
 #include "tools/inputs.h"
 #include "tools/start.h"
 #include "tools/tensor_json.h"
+#include "tools/trace/trace.h"
 
 static const char usage[] =
 	"Usage: rota run GRAPH [--input NAME=JSON|@FILE.npy]... [--repeat N] [--cpu]\n"
-	"                [--workers N] [--stuck-limit SECONDS]\n\n"
+	"                [--workers N] [--stuck-limit SECONDS] [--trace FILE]\n\n"
 	"Starts a pinned worker for each device that GRAPH names, runs the graph, and prints its\n"
 	"outputs as one JSON object. Each value from an Emit comes first, on a line of its own.\n\n"
 	"  --input NAME=JSON       An input, as a number or nested lists: 'x=[[1, 2]]'\n"
 	"  --input NAME=@FILE.npy  An input from a NumPy file of the input's type\n"
 	"  --repeat N              Run N times, one after another, and print the last outputs\n"
+	"  --trace FILE            Write a timeline for Perfetto, and show the critical path\n"
 	"" ROTA_START_USAGE;
 
 struct run_options {
 	struct rota_start start;
 	struct rota_inputs inputs;
 	uint64_t repeat;
+	const char *trace_path;
 	bool help;
 };
 
@@ -35,6 +38,7 @@ static int parse_options(int argc, char **argv, struct run_options *options)
 	static const struct option known[] = {
 		{ "input", required_argument, NULL, 'i' },
 		{ "repeat", required_argument, NULL, 'r' },
+		{ "trace", required_argument, NULL, 't' },
 		ROTA_START_OPTIONS,
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
@@ -47,6 +51,8 @@ static int parse_options(int argc, char **argv, struct run_options *options)
 		else if (option == 'r')
 			status =
 				rota_command_count("--repeat", optarg, INT64_MAX, &options->repeat);
+		else if (option == 't')
+			options->trace_path = optarg;
 		else if (option == 'h')
 			options->help = true;
 		else
@@ -157,22 +163,44 @@ static int run_as_client(struct rota_client *client, const struct run_options *o
 	return ROTA_EXIT_OK;
 }
 
+static int run_on(const struct rota_job *job, const struct run_options *options)
+{
+	struct rota_client *client;
+	struct rota_error err;
+
+	if (rota_client_open(rota_job_name(job), &client, &err) != ROTA_OK)
+		return rota_command_report_as(ROTA_EXIT_FAILED, &err);
+
+	const int status = run_as_client(client, options);
+
+	rota_client_close(client);
+	return status;
+}
+
+/* A run that fails is traced too. */
+static int run_traced(const struct rota_job *job, const struct run_options *options)
+{
+	struct rota_trace trace;
+	struct rota_error err;
+
+	if (rota_trace_begin(&trace, rota_job_name(job), options->trace_path, 0, &err))
+		return rota_command_report(&err);
+
+	const int status = run_on(job, options);
+
+	fflush(stdout);
+	return rota_trace_finish(&trace, stderr, &err) ? rota_command_report(&err) : status;
+}
+
 /* There is no signal handler: however this process ends, the job ends with it. */
 static int run(const struct run_options *options)
 {
 	struct rota_job *job = NULL;
-	struct rota_client *client;
-	struct rota_error err;
 	int status = rota_start_job(&options->start, &job);
 
 	if (status != ROTA_EXIT_OK)
 		return status;
-	if (rota_client_open(rota_job_name(job), &client, &err) == ROTA_OK) {
-		status = run_as_client(client, options);
-		rota_client_close(client);
-	} else {
-		status = rota_command_report_as(ROTA_EXIT_FAILED, &err);
-	}
+	status = options->trace_path ? run_traced(job, options) : run_on(job, options);
 	rota_job_stop(job);
 	return status;
 }

@@ -279,6 +279,8 @@ int rota_request_submit(struct rota_request *request, struct rota_error *err)
 		atomic_fetch_and(cancellation_word(request), ~cancellation_bit(request));
 	request->id.sequence = ++model->client->steps_begun;
 	request->id.incarnation = rota_step_incarnation(endpoint->self.incarnation, model->era);
+	rota_trace(&endpoint->tracing, .kind = ROTA_TRACE_SUBMIT,
+		   ROTA_TRACE_STEP(request->id, model->number));
 	/* Half a step cannot be taken back, so the client is then of no more use. */
 	if (rota_unlikely(send_step(request, deadline_ns, &failure)))
 		rota_endpoint_fail(endpoint, &failure);

@@ -75,6 +75,9 @@ static void check_outputs(struct rota_request *request)
 static void finish(struct rota_request *request)
 {
 	request->model->running--;
+	rota_trace(&request->model->client->endpoint->tracing, .kind = ROTA_TRACE_FINISH,
+		   ROTA_TRACE_STEP(request->id, request->model->number),
+		   .amount = request->error.code ?: request->stopped_early * ROTA_CANCELLED);
 	if (request->state == ROTA_REQUEST_ABANDONED) {
 		rota_request_recycle(request);
 		return;

@@ -279,6 +279,7 @@ int rota_program_prepare(struct rota_endpoint *endpoint, struct rota_device *dev
 	program->number = (uint16_t)number;
 	program->era = ROTA_NO_ERA;
 	program->store = &endpoint->store;
+	program->tracing = &endpoint->tracing;
 	program->host = host;
 
 	int rc = bind(program, endpoint, device, partition, err);

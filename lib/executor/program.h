@@ -62,6 +62,7 @@ struct rota_program {
 	struct rota_binding *bindings;
 	const struct rota_spec *specs;
 	struct rota_store *store;
+	struct rota_tracing *tracing;
 	const struct rota_plan *plan;
 	const struct rota_plan *constants; /* the plan that has their data */
 	const struct rota_plan_partition *partition;

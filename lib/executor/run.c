@@ -1,6 +1,6 @@
 /*
- * The loop that runs a step's ready nodes. It is compiled twice: once with plain countdowns, and
- * once with dead values and iterations.
+ * The loop that runs a step's ready nodes. It is compiled with plain countdowns, and again with
+ * dead values and iterations; and each of those once more to be traced, so that they need not ask.
  *
  * The last node that a node makes ready runs next, without passing through the stack. Such a run
  * of nodes counts as one in its iteration's outstanding work, until it ends or awaits something.
@@ -22,6 +22,7 @@ struct slice {
 	const struct rota_binding *bindings;
 	unsigned nodes_left;
 	uint32_t index; /* of the last node that ran */
+	bool is_traced;
 };
 
 /* One node being run. */
@@ -68,6 +69,16 @@ static ROTA_ALWAYS_INLINE uint32_t awaiting_unless(int rc)
 	return rc ? FAILED : AWAITING;
 }
 
+static void trace_node(const struct rota_step *step, enum rota_trace_kind kind,
+		       const struct rota_iteration *iteration, uint32_t node)
+{
+	rota_trace(step->program->tracing, .kind = kind,
+		   ROTA_TRACE_STEP(step->envelope.step, step->envelope.plan), .node = node,
+		   .tag = iteration->tag,
+		   .amount =
+			   iteration->loop ? (uint32_t)(iteration->tag - iteration->loop->id) : 0);
+}
+
 void rota_step_complete(struct rota_step *step, struct rota_firing firing, struct rota_value *value,
 			bool dead)
 {
@@ -77,6 +88,8 @@ void rota_step_complete(struct rota_step *step, struct rota_firing firing, struc
 	uint32_t next = control_flow ? rota_pass_on(step, firing.iteration, node, what, true)
 				     : rota_pass_on(step, firing.iteration, node, what, false);
 
+	if (rota_unlikely(step->program->tracing->next))
+		trace_node(step, ROTA_TRACE_COMPLETE, firing.iteration, firing.node);
 	step->awaited--;
 	if (next != ROTA_PLAN_NONE)
 		rota_step_push(step, firing.iteration, next);
@@ -122,7 +135,8 @@ static ROTA_ALWAYS_INLINE uint32_t run_small(struct visit visit, unsigned count,
 	if (count > 1 && second != value)
 		rota_value_drop(second);
 	/* Such nodes need no slot and no count: the value stays in hand. */
-	for (tensors[0] = &value->tensor; binding->feeds_next && !rc && slice->nodes_left > 1;) {
+	for (tensors[0] = &value->tensor;
+	     !slice->is_traced && binding->feeds_next && !rc && slice->nodes_left > 1;) {
 		binding++;
 		visit.node++;
 		slice->index++;
@@ -284,6 +298,8 @@ static ROTA_ALWAYS_INLINE bool run_from_top(struct rota_step *step, struct slice
 		};
 
 		slice->index = next;
+		if (slice->is_traced)
+			trace_node(step, ROTA_TRACE_NODE, iteration, next);
 		next = run_node(visit, slice);
 	} while (--slice->nodes_left && next < FAILED);
 	if (next < FAILED)
@@ -293,10 +309,10 @@ static ROTA_ALWAYS_INLINE bool run_from_top(struct rota_step *step, struct slice
 	return next != FAILED;
 }
 
-static ROTA_ALWAYS_INLINE void run_slice(struct rota_step *step, bool control_flow)
+static ROTA_ALWAYS_INLINE void run_slice(struct rota_step *step, bool control_flow, bool is_traced)
 {
 	struct slice slice = { step->program->nodes, step->program->bindings,
-			       .nodes_left = SLICE_NODES };
+			       .nodes_left = SLICE_NODES, .is_traced = is_traced };
 	struct rota_error err;
 
 	for (;;) {
@@ -319,17 +335,30 @@ static ROTA_ALWAYS_INLINE void run_slice(struct rota_step *step, bool control_fl
 
 static __attribute__((noinline)) void run_countdowns(struct rota_step *step)
 {
-	run_slice(step, false);
+	run_slice(step, false, false);
 }
 
 static __attribute__((noinline)) void run_control_flow(struct rota_step *step)
 {
-	run_slice(step, true);
+	run_slice(step, true, false);
+}
+
+static __attribute__((noinline)) void run_traced(struct rota_step *step)
+{
+	struct rota_tracing *tracing = step->program->tracing;
+
+	if (step->program->partition->control_flow)
+		run_slice(step, true, true);
+	else
+		run_slice(step, false, true);
+	rota_trace(tracing, .kind = ROTA_TRACE_PAUSE);
 }
 
 void rota_step_run(struct rota_step *step)
 {
-	if (step->program->partition->control_flow)
+	if (rota_unlikely(step->program->tracing->next))
+		run_traced(step);
+	else if (step->program->partition->control_flow)
 		run_control_flow(step);
 	else
 		run_countdowns(step);

@@ -4,5 +4,6 @@ libcore_la_SOURCES += \
 	lib/onlooker/members.c \
 	lib/onlooker/processes.c lib/onlooker/processes.h \
 	lib/onlooker/reading.h \
+	lib/onlooker/recording.c lib/onlooker/recording.h \
 	lib/onlooker/snapshot.c lib/onlooker/snapshot.h \
 	lib/onlooker/waits.c

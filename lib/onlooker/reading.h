@@ -20,6 +20,9 @@ bool rota_reading_add_waits(struct rota_reading *reading);
 struct rota_node_view rota_reading_node(const struct rota_reading *reading, uint64_t graph,
 					struct rota_device_id device, uint64_t index);
 
+/* Checks that the job is running, and can be read. Close *@out even if not. */
+int rota_board_look_at(pid_t supervisor, struct rota_window *out, struct rota_error *err);
+
 /* Copies the string at @at in a plan's text; an empty one if there is none. */
 void rota_plan_copy_text(struct rota_window plan, uint32_t at, char *out, size_t size_bytes);
 

@@ -22,7 +22,7 @@ static bool is_being_made(struct rota_window window)
 	       (is_of_this_release(window) && !atomic_load(&board->seats_used));
 }
 
-static int open_board(pid_t supervisor, struct rota_window *out, struct rota_error *err)
+int rota_board_look_at(pid_t supervisor, struct rota_window *out, struct rota_error *err)
 {
 	const int fd = rota_process_find_segment(supervisor, "rota-board");
 
@@ -99,7 +99,7 @@ int rota_snapshot_take(const struct rota_job_address *job, struct rota_snapshot 
 		return rota_fail_memory(err);
 	snapshot->job = *job;
 
-	int rc = open_board(job->supervisor, &board, err);
+	int rc = rota_board_look_at(job->supervisor, &board, err);
 
 	if (!rc && !fill_in(snapshot, board.base))
 		rc = rota_fail_memory(err);

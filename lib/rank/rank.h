@@ -92,8 +92,12 @@ static ROTA_ALWAYS_INLINE int rota_rank_handle(void *context, struct rota_link *
 {
 	struct rota_rank *rank = context;
 
-	if (value->envelope.kind == ROTA_MESSAGE_KEYED)
+	if (value->envelope.kind == ROTA_MESSAGE_KEYED) {
+		rota_trace(&rank->endpoint->tracing, .kind = ROTA_TRACE_RECEIVE,
+			   .seat = (uint16_t)from->peer.seat, .sequence = from->in.position,
+			   .amount = rota_trace_amount(value->tensor.size_bytes));
 		return rota_rendezvous_accept(&rank->rendezvous, from, value, err);
+	}
 	if (value->envelope.kind != ROTA_MESSAGE_COLLECTIVE)
 		return rota_rank_handle_other(rank, from, value, err);
 	rota_groups_accept(&rank->groups, from->peer.seat, value);

@@ -123,6 +123,7 @@ static ROTA_ALWAYS_INLINE int post(struct rota_key *key, const struct rota_tenso
 {
 	struct rota_value *value = ours ? rota_value_of(tensor) : NULL;
 	struct rota_envelope envelope = { .kind = ROTA_MESSAGE_KEYED };
+	struct rota_tracing *tracing = &key->rendezvous->endpoint->tracing;
 	struct rota_link *link = key->outward;
 
 	if (options) {
@@ -144,6 +145,11 @@ static ROTA_ALWAYS_INLINE int post(struct rota_key *key, const struct rota_tenso
 	if (rc)
 		return rc;
 	envelope.target = key->number;
+	/* Claimed first, so that the event comes before the message and has its position. */
+	if (rota_unlikely(tracing->next) && rota_ring_claim(&link->out) == 0)
+		rota_trace(tracing, .kind = ROTA_TRACE_SEND, .seat = (uint16_t)link->peer.seat,
+			   .sequence = link->out.position + ROTA_RING_STEP,
+			   .amount = rota_trace_amount(size_bytes));
 	return ours ? rota_link_give(link, &envelope, value, err)
 		    : rota_link_send_copy(link, &envelope, tensor, err);
 }

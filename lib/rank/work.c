@@ -35,11 +35,22 @@ static ROTA_ALWAYS_INLINE void record(const struct rota_group *group, const stru
 	};
 }
 
+/* Of the group's first. */
+static ROTA_ALWAYS_INLINE void trace(const struct rota_group *group, enum rota_trace_kind kind)
+{
+	const struct rota_exchange *exchange = &group->first->call.exchange;
+
+	rota_trace(&group->rank->endpoint->tracing, .kind = kind, .tag = group->id,
+		   .sequence = (uint32_t)group->finished + 1, .node = exchange->envelope.flags,
+		   .amount = rota_trace_amount(exchange->block_bytes));
+}
+
 static ROTA_ALWAYS_INLINE void finish_first(struct rota_group *group)
 {
 	struct rota_work *work = group->first;
 
 	rota_exchange_end(&work->call.exchange);
+	trace(group, ROTA_TRACE_RETURN);
 	group->last_call->is_running = false;
 	work->group = NULL;
 	group->first = work->next;
@@ -84,6 +95,8 @@ static ROTA_ALWAYS_INLINE void advance(struct rota_group *group, bool fresh)
 
 		if (fresh || rota_unlikely(group->rank->groups.unfinished > 1))
 			record(group, work);
+		if (fresh)
+			trace(group, ROTA_TRACE_CALL);
 
 		int rc = fresh ? rota_exchange_begin(exchange, &work->outcome) : ROTA_OK;
 

@@ -14,4 +14,5 @@ libcore_la_SOURCES += \
 	lib/transport/peers.c lib/transport/peers.h \
 	lib/transport/span.c lib/transport/span.h \
 	lib/transport/store.c lib/transport/store.h \
+	lib/transport/trace.c lib/transport/trace.h \
 	lib/transport/waiting.c lib/transport/waiting.h

@@ -84,6 +84,7 @@ struct rota_board {
 	_Atomic uint32_t seats_used;	   /* the supervisor's: no later seat was ever taken */
 	_Atomic uint32_t failure_plus_one; /* the author whose failure came first */
 	struct rota_board_hosts hosts;
+	_Atomic uint64_t tracer; /* a tracer's: see rota_trace_name(); 0 if there is none */
 	struct rota_device_id devices[ROTA_MAX_DEVICES];
 	struct rota_placement placements[ROTA_MAX_DEVICES];
 	struct rota_error failures[ROTA_MAX_DEVICES + 1]; /* each has one author */

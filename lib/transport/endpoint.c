@@ -90,6 +90,7 @@ void rota_endpoint_close(struct rota_endpoint *endpoint)
 {
 	if (!endpoint)
 		return;
+	rota_tracing_stop(&endpoint->tracing);
 	rota_reactor_close(endpoint->reactor);
 	if (rota_endpoint_is_inherited(endpoint))
 		rota_endpoint_attend(endpoint);
@@ -198,6 +199,7 @@ static bool read_packet(struct rota_endpoint *endpoint, int64_t deadline_ns)
 /* The parent goes on using the same shared memory, so the child must not write to it. */
 static void disown(struct rota_endpoint *endpoint)
 {
+	rota_tracing_stop(&endpoint->tracing);
 	rota_error_set(&endpoint->failure, ROTA_FAILED_PRECONDITION,
 		       "this handle was opened before fork(); open another in the child");
 	if (endpoint->envoy)
@@ -230,6 +232,7 @@ void rota_endpoint_attend(struct rota_endpoint *endpoint)
 	endpoint->attention_seen =
 		atomic_load_explicit(&endpoint->seat->attention, memory_order_acquire);
 	read_packets(endpoint);
+	rota_endpoint_follow_tracer(endpoint);
 	if (rota_board_failure(endpoint->board, &err))
 		rota_endpoint_fail(endpoint, &err);
 	if (endpoint->events->attended)
@@ -316,6 +319,7 @@ static int join(struct rota_endpoint *endpoint, const struct rota_endpoint_confi
 	if (endpoint->failure.code)
 		return rota_fail_as(err, &endpoint->failure);
 	rota_waiter_init(&endpoint->waiter);
+	rota_endpoint_follow_tracer(endpoint);
 	rc = rota_reactor_watch(endpoint->reactor, &endpoint->socket, err);
 	return rc ? rc : rota_reactor_watch(endpoint->reactor, &endpoint->bell, err);
 }

@@ -13,6 +13,7 @@
 #include "transport/control.h"
 #include "transport/device_memory.h"
 #include "transport/link.h"
+#include "transport/trace.h"
 #include "transport/waiting.h"
 
 struct rota_endpoint;
@@ -45,6 +46,7 @@ struct rota_endpoint {
 	ROTA_ARRAY(struct rota_link *) links; /* those that are not shut */
 	struct rota_envoy *envoy;	      /* NULL unless it has peers on other hosts */
 	struct rota_waiter waiter;
+	struct rota_tracing tracing;
 	void *context;
 	struct rota_error failure; /* once set, for good */
 	struct rota_store store;

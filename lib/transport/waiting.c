@@ -174,9 +174,11 @@ static void sleep_on_doorbell(struct rota_endpoint *endpoint, int64_t wake_ns)
 	if (!rc && !has_work(endpoint)) {
 		if (guard)
 			guard->has_sleeper = true;
+		rota_trace(&endpoint->tracing, .kind = ROTA_TRACE_SLEEP);
 		let_go(guard);
 		rc = rota_reactor_wait(endpoint->reactor, wake_ns, &err);
 		take_hold(guard);
+		rota_trace(&endpoint->tracing, .kind = ROTA_TRACE_WAKE);
 	}
 	rota_doorbell_disarm(&endpoint->seat->bell);
 	if (endpoint->envoy)

@@ -51,6 +51,7 @@ tools_bench_libbench_la_SOURCES = \
 	tools/bench/rows/launch.c \
 	tools/bench/rows/load.c \
 	tools/bench/rows/priority.c \
+	tools/bench/rows/trace.c \
 	tools/bench/rows/python.c \
 	tools/bench/rows/collectives.c \
 	tools/bench/rows/messages.c \

@@ -89,6 +89,7 @@ extern const struct bench bench_collective_rows[];
 extern const struct bench bench_graph_rows[];
 extern const struct bench bench_load_rows[];
 extern const struct bench bench_priority_rows[];
+extern const struct bench bench_trace_rows[];
 extern const struct bench bench_idle_rows[];
 extern const struct bench bench_recover_rows[];
 extern const struct bench bench_launch_rows[];

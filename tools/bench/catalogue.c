@@ -11,6 +11,7 @@ static const struct bench *const families[] = {
 	bench_graph_rows,
 	bench_load_rows,
 	bench_priority_rows,
+	bench_trace_rows,
 	bench_idle_rows,
 	bench_recover_rows,
 	bench_launch_rows,

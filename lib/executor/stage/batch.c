@@ -96,6 +96,24 @@ static int prepare(struct rota_stage_batch *batch, struct rota_error *err)
 	return rc;
 }
 
+static void trace_call(const struct rota_stage_batch *batch, struct rota_tracing *tracing)
+{
+	const struct rota_stage_row *row = NULL;
+
+	for (unsigned i = 0; i < batch->count; i++) {
+		row = rota_row_of(batch->rows[i]);
+		if (row->stay->step)
+			rota_trace(tracing, .kind = ROTA_TRACE_ROW,
+				   ROTA_TRACE_STEP(row->stay->step->envelope.step,
+						   row->program->number),
+				   .node = row->firing.node, .tag = row->firing.iteration->tag,
+				   .amount = (uint32_t)row->shown.iteration);
+	}
+	if (row)
+		rota_trace(tracing, .kind = ROTA_TRACE_BATCH, .plan = (uint8_t)row->program->number,
+			   .node = row->firing.node, .amount = batch->count);
+}
+
 static int call(struct rota_stage_batch *batch, stage_fn *function, struct rota_error *err)
 {
 	struct rota_stage *stage = batch->stage;
@@ -115,11 +133,14 @@ static int call(struct rota_stage_batch *batch, stage_fn *function, struct rota_
 	rota_pulse_set(executor->pulse, is_running_nodes, true);
 	if (is_wide)
 		atomic_store_explicit(on_all_cores, true, memory_order_relaxed);
+	if (rota_unlikely(executor->endpoint->tracing.next))
+		trace_call(batch, &executor->endpoint->tracing);
 	stage->all->running = batch;
 	rota_minder_begin_call(&stage->all->minder);
 	rc = function(stage->object, &batch->shown, err);
 	rota_minder_take(&stage->all->minder);
 	stage->all->running = NULL;
+	rota_trace(&executor->endpoint->tracing, .kind = ROTA_TRACE_PAUSE);
 	if (is_wide)
 		atomic_store_explicit(on_all_cores, false, memory_order_relaxed);
 	rota_pulse_set(executor->pulse, is_running_nodes, false);

@@ -45,8 +45,10 @@ int bench_with_session(const struct bench_graph *graph, int (*serve)(struct benc
 	struct rota_job *job = NULL;
 	int status;
 
-	if (start_job(graph, &job, &session.err) ||
-	    rota_client_open(rota_job_name(job), &session.client, &session.err) ||
+	if (start_job(graph, &job, &session.err))
+		return bench_give_up(session.err.message);
+	session.job = rota_job_name(job);
+	if (rota_client_open(session.job, &session.client, &session.err) ||
 	    bench_session_request(&session, "timed", &session.request, &session.input))
 		status = bench_give_up(session.err.message);
 	else

@@ -8,6 +8,7 @@
 #include "tools/bench/serve.h"
 
 struct bench_session {
+	const char *job;
 	struct rota_client *client;
 	struct rota_request *request;
 	float *input;
