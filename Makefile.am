@@ -88,3 +88,4 @@ include tests/launch/Makefile.inc
 include tests/hosts/Makefile.inc
 include tests/package/Makefile.inc
 include tests/python/Makefile.inc
+include tests/adapters/Makefile.inc

@@ -25,6 +25,7 @@ ROTA_CUDA
 ROTA_HTTP
 ROTA_HOSTS
 ROTA_PYTHON
+ROTA_ONNX
 ROTA_PEERS
 ROTA_DEFINE_BINDIR
 
@@ -41,6 +42,7 @@ AC_MSG_NOTICE([rota $VERSION is configured
   rota serve           $have_http
   several hosts        UCX: $have_ucx, PMIx: $have_pmix
   Python binding       $have_python
+  ONNX Runtime         loaded at run time; its header, for a test: $have_onnx_header
   tests                Check: $have_check, C++: $have_cxx
   benchmark peers      Open MPI: $have_openmpi, MPICH: $have_mpich, oneTBB: $have_tbb
 ])

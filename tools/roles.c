@@ -1,9 +1,7 @@
 /* The processes of a job, which rota starts itself. Their arguments are only for ps to show. */
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 
 #include "supervisor/keeper.h"
 #include "supervisor/supervisor.h"
@@ -15,13 +13,9 @@
 static int play(char *role, int (*serve)(char *role, struct rota_error *err))
 {
 	struct rota_error err;
-	int type = 0;
-	socklen_t size_bytes = sizeof(type);
 
-	if (getsockopt(ROTA_CONTROL_FD, SOL_SOCKET, SO_TYPE, &type, &size_bytes) ||
-	    type != SOCK_SEQPACKET)
+	if (!rota_control_take_inherited())
 		return rota_command_misuse("only rota itself starts a %s", role);
-	fcntl(ROTA_CONTROL_FD, F_SETFD, FD_CLOEXEC);
 	prctl(PR_SET_NAME, "rota"); /* not "exe" */
 	return serve(role, &err) ? ROTA_EXIT_FAILED : ROTA_EXIT_OK;
 }

@@ -1,7 +1,8 @@
-/* What the kernel says about a process, and this one's limit on descriptors. */
+/* What the kernel says about a process, this one's limit on descriptors, and finding programs. */
 #ifndef ROTA_BASE_PROCESS_H
 #define ROTA_BASE_PROCESS_H
 
+#include <limits.h>
 #include <stddef.h>
 #include <sys/resource.h>
 #include <sys/types.h>
@@ -15,5 +16,8 @@ const char *rota_stat_field(const char *stat, unsigned number);
 
 /* Raises it as far as it goes, and returns what it was. */
 struct rlimit rota_raise_descriptor_limit(void);
+
+/* As a shell would. Returns an errno. */
+int rota_program_find(const char *name, char path[PATH_MAX]);
 
 #endif

@@ -266,9 +266,9 @@ static int ask_for_ports(struct rota_draft *draft, struct rota_error *err)
 			 ? ROTA_OK
 			 : rota_fail_memory(&cause);
 
-	if (!rc && draft->stage.terms.kind != ROTA_STAGE_PYTHON)
+	if (!rc)
 		rc = rota_stage_find_ops(draft->stage.terms.kind, &config, &ops, &cause);
-	if (!rc && ops && ops->describe)
+	if (!rc && ops->describe)
 		rc = ops->describe(&config, &description.ports, &cause);
 	free((void *)config.options);
 	return rota_stage_adopt_error(rc, &cause) ? rota_fail_as(err, &cause) : ROTA_OK;

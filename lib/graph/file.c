@@ -12,6 +12,7 @@
 #include "graph/loader.h"
 #include "graph/scalar.h"
 #include "graph/short/short.h"
+#include "stage/onnx/onnx.h"
 
 static const char *const top_keys[ROTA_TOP_END] = {
 	[ROTA_TOP_NAME] = "name",
@@ -200,8 +201,8 @@ int rota_graph_parse(const char *path, const char *text, size_t size_bytes, unsi
 	return rota_graph_locate(path, loader.line, rc, err);
 }
 
-int rota_graph_load_for_workers(const char *path, unsigned workers, struct rota_graph **out,
-				struct rota_error *err)
+static int load_text(const char *path, unsigned workers, struct rota_graph **out,
+		     struct rota_error *err)
 {
 	enum {
 		CHUNK_BYTES = 64 << 10
@@ -226,6 +227,19 @@ int rota_graph_load_for_workers(const char *path, unsigned workers, struct rota_
 		rc = rota_graph_parse(path, text.items, text.count, workers, out, err);
 	free(text.items);
 	return rc;
+}
+
+int rota_graph_load_for_workers(const char *path, unsigned workers, struct rota_graph **out,
+				struct rota_error *err)
+{
+	if (!rota_onnx_is_model(path))
+		return load_text(path, workers, out, err);
+	if (workers)
+		return rota_fail(
+			err, ROTA_INVALID_ARGUMENT,
+			"%s: a model alone has one worker; a graph file can give it 'replicas'",
+			path);
+	return rota_onnx_load_graph(path, out, err);
 }
 
 int rota_graph_load(const char *path, struct rota_graph **out, struct rota_error *err)

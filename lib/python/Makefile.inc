@@ -3,13 +3,22 @@ python_sources = \
 	lib/python/rota/__main__.py \
 	lib/python/rota/_client.py \
 	lib/python/rota/_constants.py \
+	lib/python/rota/_convert.py \
+	lib/python/rota/_describe.py \
 	lib/python/rota/_errors.py \
+	lib/python/rota/_failure.py \
 	lib/python/rota/_graph.py \
 	lib/python/rota/_job.py \
+	lib/python/rota/_later.py \
 	lib/python/rota/_rank.py \
 	lib/python/rota/_rota.pyi \
+	lib/python/rota/_runner.py \
+	lib/python/rota/_signature.py \
+	lib/python/rota/_source.py \
+	lib/python/rota/_stage.py \
 	lib/python/rota/_tensor.py \
 	lib/python/rota/_watcher.py \
+	lib/python/rota/_worker.py \
 	lib/python/rota/py.typed \
 	lib/python/rota/torch/__init__.py \
 	lib/python/rota/torch/_channel.py \
@@ -26,6 +35,7 @@ lib_python__rota_la_LDFLAGS = -module -avoid-version -rpath $(libdir) \
 	-export-symbols-regex '^PyInit__rota$$'
 lib_python__rota_la_LIBADD = libcore.la
 lib_python__rota_la_SOURCES = \
+	lib/python/extension/batch.c lib/python/extension/batch.h \
 	lib/python/extension/binding.h \
 	lib/python/extension/client.c \
 	lib/python/extension/dlpack.h \
@@ -35,10 +45,12 @@ lib_python__rota_la_SOURCES = \
 	lib/python/extension/handle.c lib/python/extension/handle.h \
 	lib/python/extension/job.c \
 	lib/python/extension/module.c \
+	lib/python/extension/operation.c lib/python/extension/operation.h \
 	lib/python/extension/rank.c \
 	lib/python/extension/request.c \
 	lib/python/extension/tensor.c lib/python/extension/tensor.h \
-	lib/python/extension/view.c lib/python/extension/view.h
+	lib/python/extension/view.c lib/python/extension/view.h \
+	lib/python/extension/worker.c
 
 # The package as a wheel has it. With lib/python/site in PYTHONPATH, it can be imported.
 python_package = lib/python/site/rota

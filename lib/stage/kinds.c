@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "stage/onnx/onnx.h"
+#include "stage/python.h"
 
 char *rota_stage_path(const struct rota_stage_config *config)
 {
@@ -43,8 +45,10 @@ static int open_plugin(const char *path, const struct rota_stage_ops **out, stru
 int rota_stage_find_ops(enum rota_stage_kind kind, const struct rota_stage_config *config,
 			const struct rota_stage_ops **out, struct rota_error *err)
 {
-	if (kind != ROTA_STAGE_PLUGIN)
-		return rota_fail(err, ROTA_UNIMPLEMENTED, "this kind of stage is not built in");
+	if (kind != ROTA_STAGE_PLUGIN) {
+		*out = kind == ROTA_STAGE_ONNX ? &rota_onnx_stage_ops : rota_python_stage_ops();
+		return ROTA_OK;
+	}
 
 	char *path = rota_stage_path(config);
 	int rc = path ? open_plugin(path, out, err) : rota_fail_memory(err);

@@ -18,6 +18,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "executor/compile.h"
+#include "stage/interpreter.h"
 #include "supervisor/meeting.h"
 #include "transport/control.h"
 
@@ -133,14 +134,37 @@ static int choose_policy(const struct rota_job_options *options, struct rota_rec
 	return ROTA_OK;
 }
 
+/* The caller's, naming the Python that it has chosen. One block; NULL if memory ran out. */
+static char **make_environment(void)
+{
+	static const char key[] = "PYTHON_EXEC=";
+	const char *python = rota_python_chosen();
+	const size_t setting_bytes = python ? sizeof(key) + strlen(python) : 0;
+	size_t count = 0;
+
+	while (environ && environ[count])
+		count++;
+
+	char **copy = calloc(1, (count + 2) * sizeof(*copy) + setting_bytes), **next = copy;
+
+	for (size_t i = 0; copy && i < count; i++)
+		if (!python || strncmp(environ[i], key, strlen(key)) != 0)
+			*next++ = environ[i];
+	if (copy && python)
+		snprintf(*next = (char *)(copy + count + 2), setting_bytes, "%s%s", key, python);
+	return copy;
+}
+
 /* In a process group of its own, so that a Ctrl-C which the owner survives spares the job too. */
 static int spawn(struct rota_job *job, const char *role, int socket)
 {
-	char program[] = "rota";
+	char program[] = "rota", **environment = make_environment();
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
 	sigset_t signals;
 
+	if (!environment)
+		return ENOMEM;
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
 						      POSIX_SPAWN_SETSIGDEF);
@@ -156,9 +180,10 @@ static int spawn(struct rota_job *job, const char *role, int socket)
 		rc = posix_spawn_file_actions_addclosefrom_np(&files, ROTA_CONTROL_FD + 1);
 	if (!rc)
 		rc = posix_spawn(&job->keeper, find_program(), &files, &attributes,
-				 (char *[]){ program, (char *)role, job->name, NULL }, environ);
+				 (char *[]){ program, (char *)role, job->name, NULL }, environment);
 	posix_spawn_file_actions_destroy(&files);
 	posix_spawnattr_destroy(&attributes);
+	free(environment);
 	return rc;
 }
 

@@ -14,6 +14,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "stage/interpreter.h"
+#include "stage/kinds.h"
 #include "supervisor/supervisor.h"
 
 static struct rota_worker *worker_at(struct rota_list *place)
@@ -55,27 +57,54 @@ static bool renew_lifeline(pthread_mutex_t *lifeline)
 	return works;
 }
 
+static bool has_python_stage(const struct rota_supervisor *supervisor, uint32_t seat)
+{
+	for (unsigned graph = 0; graph < supervisor->board->graph_count; graph++) {
+		const struct rota_plan *plan = supervisor->plans[graph];
+
+		for (size_t i = 0; i < plan->stages.count; i++) {
+			const struct rota_plan_stage *stage = rota_plan_stage(plan, i);
+
+			if (stage->terms.kind == ROTA_STAGE_PYTHON &&
+			    rota_board_find(supervisor->board,
+					    rota_plan_device(plan, stage->partition)) == seat)
+				return true;
+		}
+	}
+	return false;
+}
+
+static int start_process(const struct rota_supervisor *supervisor, uint32_t seat, int socket,
+			 struct rota_child *out, struct rota_error *err)
+{
+	struct rota_device_text name = rota_device_text(supervisor->board->devices[seat]);
+	char python[PATH_MAX];
+	const char *const as_rota[] = { "rota", "worker", name.text, NULL };
+	const char *const as_python[] = { python,    "-Pm",	     "rota._worker",
+					  name.text, rota_version(), NULL };
+	const bool is_python = has_python_stage(supervisor, seat);
+	const struct rota_child_config config = {
+		.program = is_python ? python : "/proc/self/exe",
+		.arguments = (char *const *)(is_python ? as_python : as_rota),
+		.environment = environ,
+		.placement = &supervisor->board->placements[seat],
+		.socket = socket,
+	};
+	const int rc = is_python ? rota_python_find(python, err) : ROTA_OK;
+
+	return rc ? rc : rota_child_start(&config, out, err);
+}
+
 static int spawn(struct rota_supervisor *supervisor, uint32_t seat, struct rota_worker *worker,
 		 struct rota_error *err)
 {
-	struct rota_device_text name = rota_device_text(supervisor->board->devices[seat]);
-	char program[] = "rota", command[] = "worker";
 	int sockets[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
 		return rota_fail_errno(err, errno, "cannot make a socket");
-
-	const struct rota_child_config config = {
-		.program = "/proc/self/exe",
-		.arguments = (char *[]){ program, command, name.text, NULL },
-		.environment = environ,
-		.placement = &supervisor->board->placements[seat],
-		.socket = sockets[1],
-	};
-
 	worker->member = rota_member_add(supervisor, sockets[0], 0, err);
 
-	int rc = worker->member ? rota_child_start(&config, &worker->child, err)
+	int rc = worker->member ? start_process(supervisor, seat, sockets[1], &worker->child, err)
 				: rota_never_ok(err->code);
 
 	close(sockets[1]);
@@ -162,6 +191,9 @@ static void lose_with_status(struct rota_worker *worker, int status)
 
 	rota_child_describe_end(rota_seat_text(member->supervisor->board, member->seat).text,
 				status, &death);
+	if (!member->incarnation && WIFEXITED(status) &&
+	    has_python_stage(member->supervisor, member->seat))
+		rota_python_add_advice(&death);
 	rota_worker_lose(worker, &death);
 }
 

@@ -1,6 +1,7 @@
 #include "transport/control.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,6 +28,15 @@ void rota_fds_close(struct rota_fds *fds)
 {
 	while (fds->count)
 		close(fds->items[--fds->count]);
+}
+
+bool rota_control_take_inherited(void)
+{
+	int type = 0;
+	socklen_t size_bytes = sizeof(type);
+
+	return getsockopt(ROTA_CONTROL_FD, SOL_SOCKET, SO_TYPE, &type, &size_bytes) == 0 &&
+	       type == SOCK_SEQPACKET && fcntl(ROTA_CONTROL_FD, F_SETFD, FD_CLOEXEC) == 0;
 }
 
 int rota_control_check_name(const char *job, struct rota_error *err)

@@ -91,6 +91,10 @@ struct rota_fds {
 
 void rota_fds_close(struct rota_fds *fds);
 
+/* Whether ROTA_CONTROL_FD is a socket from rota. If so, programs that this one runs do not get it.
+ */
+bool rota_control_take_inherited(void);
+
 int rota_control_check_name(const char *job, struct rota_error *err);
 
 /* A job's socket is abstract, so it leaves no file. Both ends check that the user is the same. */

@@ -2,57 +2,24 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/process.h"
+#include "stage/interpreter.h"
 #include "tools/command.h"
-
-static int check_executable(const char *path)
-{
-	struct stat status;
-
-	if (access(path, X_OK) || stat(path, &status))
-		return errno;
-	return S_ISDIR(status.st_mode) ? EISDIR : 0;
-}
-
-/* As a shell would. Returns an errno. */
-static int search(const char *name, char path[PATH_MAX])
-{
-	const char *folder = getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
-
-	if (strchr(name, '/'))
-		return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX ? check_executable(path)
-								       : ENAMETOOLONG;
-	for (;; folder++) {
-		const int length = (int)strcspn(folder, ":");
-
-		if (snprintf(path, PATH_MAX, "%.*s/%s", length ?: 1, length ? folder : ".", name) <
-			    PATH_MAX &&
-		    !check_executable(path))
-			return 0;
-		folder += length;
-		if (!*folder)
-			return ENOENT;
-	}
-}
 
 static int find_python(struct launch_program *out)
 {
-	const char *chosen = getenv("PYTHON_EXEC");
-	const char *name = chosen && *chosen ? chosen : "python3";
-	const int cause = search(name, out->path);
+	struct rota_error err;
 
-	if (cause)
-		return rota_command_misuse("cannot run %s: %s; PYTHON_EXEC can name your Python",
-					   name, strerror(cause));
+	if (rota_python_find(out->path, &err))
+		return rota_command_misuse("%s", err.message);
 	return ROTA_EXIT_OK;
 }
 
 static int find_executable(const char *name, struct launch_program *out)
 {
-	const int cause = search(name, out->path);
+	const int cause = rota_program_find(name, out->path);
 
 	if (cause && !strchr(name, '/') && access(name, F_OK) == 0)
 		return rota_command_misuse("%s is not on the PATH; did you mean ./%s?", name, name);

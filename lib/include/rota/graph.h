@@ -24,7 +24,10 @@ struct rota_node_def {
 /* A list for a node's inputs or attributes: ROTA_LIST("x", "w"). */
 #define ROTA_LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-/** Read a graph file. Errors begin "path:line:". Release *@out with rota_graph_free(). */
+/**
+ * Read a graph file. Errors begin "path:line:". A @path that ends in ".onnx" is a model, which
+ * becomes the graph's one stage. Release *@out with rota_graph_free().
+ */
 ROTA_API int rota_graph_load(const char *path, struct rota_graph **out, struct rota_error *err);
 
 /** The same, with @workers in place of the file's own 'workers'. 0 keeps the file's. */

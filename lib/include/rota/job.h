@@ -81,6 +81,12 @@ struct rota_job_options {
 ROTA_API void rota_job_set_program(const char *path);
 
 /**
+ * Say which Python runs stages, in place of $PYTHON_EXEC or the python3 on the PATH. Call it before
+ * loading any graph; @path is not copied.
+ */
+ROTA_API void rota_job_set_python(const char *path);
+
+/**
  * Compile the graphs, start a supervisor and one pinned worker for each device that they name,
  * and wait until all are ready. The graphs may be freed afterwards.
  *

@@ -1,4 +1,5 @@
-/* What the files of the extension rota._rota share. They use only rota's public API. */
+/* What the files of the extension rota._rota share. Only a worker needs more than the public API.
+ */
 #ifndef ROTA_PYTHON_BINDING_H
 #define ROTA_PYTHON_BINDING_H
 
@@ -25,6 +26,7 @@ PyObject *raise_error(const struct rota_error *err);
 /* Each of these returns true, or false with an exception set. */
 bool expect_arguments(Py_ssize_t found, Py_ssize_t expected);
 bool read_unsigned(PyObject *number, unsigned *out);
+bool read_error(PyObject *code_and_message, struct rota_error *out);
 /* From seconds, or None for no limit, to what a call of rota's takes. */
 bool read_timeout(PyObject *seconds, int64_t *out_ns);
 
@@ -35,6 +37,8 @@ bool add_clients(PyObject *module);
 bool add_requests(PyObject *module);
 bool add_ranks(PyObject *module);
 bool add_groups(PyObject *module);
+bool add_batches(PyObject *module);
+bool add_worker(PyObject *module);
 
 /* Each returns a new child of @parent's handle. */
 PyObject *model_new_request(PyObject *parent, PyObject *const *args, Py_ssize_t count);

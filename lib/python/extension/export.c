@@ -45,8 +45,24 @@ static void end_loan_if_unused(PyObject *capsule)
 		end_loan(PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)));
 }
 
-static struct dlpack_tensor describe(struct loan *loan, const struct rota_tensor *contents)
+static int device_type_of(PyObject *tensor)
 {
+	return tensor_gpu(tensor) < 0 ? DLPACK_CPU : DLPACK_CUDA;
+}
+
+static int device_id_of(PyObject *tensor)
+{
+	return tensor_gpu(tensor) < 0 ? 0 : tensor_gpu(tensor);
+}
+
+PyObject *tensor_device(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+	return Py_BuildValue("ii", device_type_of(self), device_id_of(self));
+}
+
+static struct dlpack_tensor describe(struct loan *loan, PyObject *self)
+{
+	const struct rota_tensor *contents = tensor_contents(self);
 	const struct rota_spec *spec = &contents->spec;
 	int64_t stride = 1;
 
@@ -57,7 +73,8 @@ static struct dlpack_tensor describe(struct loan *loan, const struct rota_tensor
 	return (struct dlpack_tensor){
 		.data = loan->lender ? contents->data
 				     : memcpy(loan->copy, contents->data, contents->size_bytes),
-		.device_type = DLPACK_CPU,
+		.device_type = device_type_of(self),
+		.device_id = device_id_of(self),
 		.ndim = (int32_t)spec->rank,
 		.code = dtype_code(spec->dtype),
 		.bits = (uint8_t)(8 * rota_dtype_bytes(spec->dtype)),
@@ -82,11 +99,11 @@ static PyObject *lend(PyObject *self, bool versioned, bool copies)
 			.context = loan,
 			.deleter = end_versioned_loan,
 			.flags = copies ? DLPACK_COPIED : read_only,
-			.tensor = describe(loan, contents),
+			.tensor = describe(loan, self),
 		};
 	else
 		loan->legacy =
-			(struct dlpack_legacy){ describe(loan, contents), loan, end_legacy_loan };
+			(struct dlpack_legacy){ describe(loan, self), loan, end_legacy_loan };
 
 	PyObject *capsule = PyCapsule_New(loan, versioned ? DLPACK_VERSIONED : DLPACK_LEGACY,
 					  end_loan_if_unused);
@@ -100,7 +117,7 @@ PyObject *tensor_export(PyObject *self, PyObject *args, PyObject *keywords)
 {
 	static char *names[] = { "stream", "max_version", "dl_device", "copy", NULL };
 	PyObject *stream, *version = Py_None, *device = Py_None, *copy = Py_None;
-	int major = 0, device_type = DLPACK_CPU, ignored;
+	int major = 0, device_type = device_type_of(self), ignored;
 
 	if (!PyArg_ParseTupleAndKeywords(args, keywords, "|$OOOO", names, &stream, &version,
 					 &device, &copy) ||
@@ -113,8 +130,12 @@ PyObject *tensor_export(PyObject *self, PyObject *args, PyObject *keywords)
 
 	if (tensor_contents(self)->spec.dtype == ROTA_BYTES)
 		return PyErr_Format(PyExc_BufferError, "DLPack has no type for bytes");
-	if (device_type != DLPACK_CPU)
-		return PyErr_Format(PyExc_BufferError, "the tensor is in the CPU's memory");
+	if (device_type != device_type_of(self))
+		return PyErr_Format(PyExc_BufferError, "the tensor is in %s memory",
+				    tensor_gpu(self) < 0 ? "the CPU's" : "a GPU's");
+	if (copies && tensor_gpu(self) >= 0)
+		return PyErr_Format(PyExc_BufferError,
+				    "a GPU's memory is lent only by DLPack 1, and never copied");
 	if (copies && copy == Py_False)
 		return PyErr_Format(PyExc_BufferError, "only DLPack 1 can lend a read-only tensor");
 	return lend(self, versioned, copies);

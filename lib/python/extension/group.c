@@ -1,13 +1,5 @@
 /* Groups, their collectives, and works, which are collectives that have been started. */
-#include "python/extension/view.h"
-
-/* A collective with the arrays that it works on. */
-struct operation {
-	struct rota_collective collective;
-	struct view in; /* of nothing, if the two are one array */
-	struct view out;
-	bool in_place;
-};
+#include "python/extension/operation.h"
 
 struct work {
 	struct handle handle;
@@ -15,113 +7,15 @@ struct work {
 	bool settled; /* its output is where the user expects it, and its arrays are theirs again */
 };
 
-static bool reduces(enum rota_collective_kind kind)
-{
-	return kind == ROTA_ALL_REDUCE || kind == ROTA_REDUCE || kind == ROTA_REDUCE_SCATTER;
-}
-
-static void close_arrays(struct operation *operation)
-{
-	view_close(&operation->in);
-	view_close(&operation->out);
-}
-
-static bool open_arrays(struct operation *operation, PyObject *in, PyObject *out)
-{
-	const enum view_flags flags =
-		VIEW_FLAT | (reduces(operation->collective.kind) ? 0 : VIEW_ANY_TYPE);
-
-	operation->in_place = in == out;
-	return (out == Py_None || view_open(&operation->out, out, flags | VIEW_WRITABLE)) &&
-	       (in == Py_None || in == out || view_open(&operation->in, in, flags));
-}
-
-/* rota sees only pointers, so the arrays are checked against each other here. */
-static bool describe_arrays(struct operation *operation, size_t group_size)
-{
-	struct rota_collective *collective = &operation->collective;
-	const enum rota_collective_kind kind = collective->kind;
-	const struct rota_tensor *out = &operation->out.tensor;
-	const struct rota_tensor *in = operation->in_place ? out : &operation->in.tensor;
-	const size_t in_blocks =
-		kind == ROTA_REDUCE_SCATTER || kind == ROTA_ALL_TO_ALL ? group_size : 1;
-	const size_t out_blocks =
-		kind == ROTA_ALL_GATHER || kind == ROTA_ALL_TO_ALL ? group_size : 1;
-	const size_t in_count = (size_t)in->spec.dims[0], out_count = (size_t)out->spec.dims[0];
-
-	collective->in = in->data;
-	collective->out = out->data;
-	collective->dtype = in->spec.dtype ?: out->spec.dtype;
-	collective->count = in->spec.dtype ? in_count / in_blocks : out_count / out_blocks;
-	if (in->spec.dtype && in_count % in_blocks)
-		PyErr_Format(PyExc_ValueError, "%zu elements cannot be shared equally by %zu ranks",
-			     in_count, group_size);
-	else if (out->spec.dtype && (out->spec.dtype != collective->dtype ||
-				     out_count != collective->count * out_blocks))
-		PyErr_Format(PyExc_ValueError,
-			     "the output should have %zu of %s, but has %zu of %s",
-			     collective->count * out_blocks, rota_dtype_name(collective->dtype),
-			     out_count, rota_dtype_name(out->spec.dtype));
-	else
-		return true;
-	return false;
-}
-
-/* From a sequence of at most ROTA_MAX_DEVICES numbers, in which None is ROTA_NO_RANK. */
-static bool read_ranks(PyObject *sequence, unsigned *ranks, unsigned *count)
-{
-	const Py_ssize_t size = PySequence_Size(sequence);
-
-	if (size > ROTA_MAX_DEVICES)
-		PyErr_Format(PyExc_ValueError, "%zd ranks; the limit is %d", size,
-			     ROTA_MAX_DEVICES);
-	for (*count = 0; *count < size && !PyErr_Occurred(); ++*count) {
-		PyObject *item = PySequence_GetItem(sequence, *count);
-
-		ranks[*count] = ROTA_NO_RANK;
-		if (item && item != Py_None)
-			read_unsigned(item, &ranks[*count]);
-		Py_XDECREF(item);
-	}
-	return !PyErr_Occurred();
-}
-
-static bool read_route(PyObject *route, unsigned group_size, struct rota_collective *collective,
-		       uint32_t *destinations)
-{
-	unsigned count;
-
-	if (collective->kind != ROTA_PERMUTE)
-		return read_unsigned(route, &collective->root);
-	collective->destinations = destinations;
-	if (read_ranks(route, destinations, &count) && count != group_size)
-		PyErr_Format(PyExc_ValueError, "%u destinations for %u ranks", count, group_size);
-	return !PyErr_Occurred();
-}
-
-/* From (kind, input, output, reduction, root or destinations). Close its arrays in any case. */
+/* Close @operation in any case. */
 static bool read_operation(PyObject *group, PyObject *const *args, Py_ssize_t count,
 			   struct operation *operation, uint32_t *destinations)
 {
-	unsigned kind, reduction;
-
 	view_init(&operation->in);
 	view_init(&operation->out);
-	if (!expect_arguments(count, 5) || !read_unsigned(args[0], &kind) ||
-	    !read_unsigned(args[3], &reduction) ||
-	    !handle_cast(group, ((struct handle *)group)->kind))
-		return false;
-
-	const unsigned size = rota_group_size(raw_of(group));
-
-	operation->collective = (struct rota_collective){ .kind = kind, .reduction = reduction };
-	return read_route(args[4], size, &operation->collective, destinations) &&
-	       open_arrays(operation, args[1], args[2]) && describe_arrays(operation, size);
-}
-
-static void load_input(const struct operation *operation)
-{
-	view_load(operation->in_place ? &operation->out : &operation->in);
+	return handle_cast(group, ((struct handle *)group)->kind) &&
+	       operation_read(operation, args, count, rota_group_size(raw_of(group)), 0,
+			      destinations);
 }
 
 static PyObject *group_run(PyObject *self, PyObject *const *args, Py_ssize_t count)
@@ -133,7 +27,7 @@ static PyObject *group_run(PyObject *self, PyObject *const *args, Py_ssize_t cou
 
 	if (read_operation(self, args, count, &operation, destinations) &&
 	    call_begin(&call, self, LONG)) {
-		load_input(&operation);
+		operation_load(&operation);
 
 		int rc = rota_collective_run(raw_of(self), &operation.collective, &call.err);
 
@@ -141,13 +35,13 @@ static PyObject *group_run(PyObject *self, PyObject *const *args, Py_ssize_t cou
 			view_store(&operation.out);
 		succeeded = call_end(&call, rc);
 	}
-	close_arrays(&operation);
+	operation_close(&operation);
 	return none_if(succeeded);
 }
 
 static void clear_work(PyObject *self)
 {
-	close_arrays(&((struct work *)self)->operation);
+	operation_close(&((struct work *)self)->operation);
 }
 
 static PyObject *work_wait(PyObject *self, PyObject *seconds)
@@ -219,7 +113,7 @@ static PyObject *group_start(PyObject *self, PyObject *const *args, Py_ssize_t c
 		Py_DECREF((PyObject *)work);
 		return NULL;
 	}
-	load_input(&work->operation);
+	operation_load(&work->operation);
 
 	int rc = rota_collective_start(raw_of(self), &work->operation.collective, &raw, &call.err);
 

@@ -132,15 +132,25 @@ static PyObject *start_job(PyObject *Py_UNUSED(module), PyObject *args)
 	return call_end_new(&call, rc);
 }
 
-static PyObject *set_program(PyObject *Py_UNUSED(module), PyObject *path)
+static PyObject *set_path(void (*set)(const char *path), PyObject *path)
 {
 	const char *text = PyBytes_AsString(path);
 
 	if (text) {
 		Py_INCREF(path); /* for good: a job may be starting with it */
-		rota_job_set_program(text);
+		set(text);
 	}
 	return none_if(text);
+}
+
+static PyObject *set_program(PyObject *Py_UNUSED(module), PyObject *path)
+{
+	return set_path(rota_job_set_program, path);
+}
+
+static PyObject *set_python(PyObject *Py_UNUSED(module), PyObject *path)
+{
+	return set_path(rota_job_set_python, path);
 }
 
 bool add_jobs(PyObject *module)
@@ -148,6 +158,7 @@ bool add_jobs(PyObject *module)
 	static PyMethodDef functions[] = {
 		{ "load_graph", PARSED(load_graph) },
 		{ "set_program", UNARY(set_program) },
+		{ "set_python", UNARY(set_python) },
 		{ "start_job", PARSED(start_job) },
 		{ 0 },
 	};

@@ -38,6 +38,18 @@ bool read_unsigned(PyObject *number, unsigned *out)
 	return false;
 }
 
+bool read_error(PyObject *code_and_message, struct rota_error *out)
+{
+	const char *message;
+	int code;
+
+	if (!PyArg_Parse(code_and_message, "(is)", &code, &message))
+		return false;
+	out->code = code;
+	snprintf(out->message, sizeof(out->message), "%s", message);
+	return true;
+}
+
 bool read_timeout(PyObject *seconds, int64_t *out_ns)
 {
 	*out_ns = 0;
@@ -76,7 +88,8 @@ PyMODINIT_FUNC PyInit__rota(void)
 	if (module && import_errors() &&
 	    PyModule_AddStringConstant(module, "version", rota_version()) == 0 &&
 	    add_tensors(module) && add_jobs(module) && add_clients(module) &&
-	    add_requests(module) && add_ranks(module) && add_groups(module))
+	    add_requests(module) && add_ranks(module) && add_groups(module) &&
+	    add_batches(module) && add_worker(module))
 		return module;
 	Py_XDECREF(module);
 	return NULL;

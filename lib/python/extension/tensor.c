@@ -8,6 +8,9 @@ struct tensor {
 	PyObject ob_base;
 	struct rota_tensor contents;
 	Py_ssize_t strides[ROTA_MAX_RANK];
+	int gpu; /* or -1 */
+	bool writable;
+	void (*release)(const struct rota_tensor *handed_out);
 	const struct rota_tensor *handed_out;
 	struct handle *owner;
 	PyObject *bytes;
@@ -24,19 +27,30 @@ static struct tensor *tensor_new(const struct rota_tensor *contents)
 	if (tensor) {
 		tensor->contents = *contents;
 		tensor->contents.data = contents->data ?: &nothing;
+		tensor->gpu = -1;
 	}
 	return tensor;
 }
 
+PyObject *tensor_keep(const struct rota_tensor *kept, void (*release)(const struct rota_tensor *),
+		      int gpu, bool writable)
+{
+	struct tensor *tensor = tensor_new(kept);
+
+	if (!tensor) {
+		release(kept);
+		return NULL;
+	}
+	tensor->gpu = gpu;
+	tensor->writable = writable;
+	tensor->release = release;
+	tensor->handed_out = kept;
+	return (PyObject *)tensor;
+}
+
 PyObject *tensor_adopt(const struct rota_tensor *handed_out)
 {
-	struct tensor *tensor = tensor_new(handed_out);
-
-	if (tensor)
-		tensor->handed_out = handed_out;
-	else
-		rota_tensor_release(handed_out);
-	return (PyObject *)tensor;
+	return tensor_keep(handed_out, rota_tensor_release, -1, false);
 }
 
 PyObject *tensor_inside(struct handle *owner, const struct rota_tensor *contents)
@@ -46,6 +60,7 @@ PyObject *tensor_inside(struct handle *owner, const struct rota_tensor *contents
 	if (tensor) {
 		handle_use(owner);
 		tensor->owner = owner;
+		tensor->writable = true;
 	}
 	return (PyObject *)tensor;
 }
@@ -62,7 +77,19 @@ const struct rota_tensor *tensor_contents(PyObject *tensor)
 
 bool tensor_is_writable(PyObject *tensor)
 {
-	return ((struct tensor *)tensor)->owner;
+	return ((struct tensor *)tensor)->writable;
+}
+
+int tensor_gpu(PyObject *tensor)
+{
+	return ((struct tensor *)tensor)->gpu;
+}
+
+static bool expect_on_host(PyObject *tensor)
+{
+	if (tensor_gpu(tensor) >= 0)
+		PyErr_SetString(PyExc_BufferError, "the tensor is in a GPU's memory; use DLPack");
+	return tensor_gpu(tensor) < 0;
 }
 
 static void tensor_dealloc(PyObject *self)
@@ -70,7 +97,8 @@ static void tensor_dealloc(PyObject *self)
 	struct tensor *tensor = (struct tensor *)self;
 	PyTypeObject *type = Py_TYPE(self);
 
-	rota_tensor_release(tensor->handed_out);
+	if (tensor->handed_out)
+		tensor->release(tensor->handed_out);
 	if (tensor->owner)
 		handle_unuse(tensor->owner);
 	Py_XDECREF(tensor->bytes);
@@ -85,14 +113,16 @@ static int tensor_get_buffer(PyObject *self, Py_buffer *buffer, int flags)
 	const char *format = dtype_format(spec->dtype);
 	Py_ssize_t stride = (Py_ssize_t)rota_dtype_bytes(spec->dtype);
 
+	buffer->obj = NULL;
+	if (!expect_on_host(self))
+		return -1;
 	if (!format && (flags & PyBUF_FORMAT)) {
-		buffer->obj = NULL;
 		PyErr_Format(PyExc_BufferError, "the buffer protocol has no type %s",
 			     rota_dtype_name(spec->dtype));
 		return -1;
 	}
 	if (PyBuffer_FillInfo(buffer, self, tensor->contents.data,
-			      (Py_ssize_t)tensor->contents.size_bytes, !tensor->owner, flags))
+			      (Py_ssize_t)tensor->contents.size_bytes, !tensor->writable, flags))
 		return -1;
 	if (!format || (flags & PyBUF_ND) != PyBUF_ND)
 		return 0;
@@ -125,6 +155,8 @@ static PyObject *tensor_tobytes(PyObject *self, PyObject *Py_UNUSED(unused))
 {
 	const struct rota_tensor *contents = tensor_contents(self);
 
+	if (!expect_on_host(self))
+		return NULL;
 	return PyBytes_FromStringAndSize(contents->data, (Py_ssize_t)contents->size_bytes);
 }
 
@@ -133,7 +165,8 @@ static PyObject *tensor_copy_to(PyObject *self, PyObject *array)
 	const struct rota_tensor *contents = tensor_contents(self);
 	struct view view;
 
-	if (!view_open(&view, array, VIEW_WRITABLE | VIEW_FLAT | VIEW_ANY_TYPE))
+	if (!expect_on_host(self) ||
+	    !view_open(&view, array, VIEW_WRITABLE | VIEW_FLAT | VIEW_ANY_TYPE))
 		return NULL;
 
 	const struct rota_tensor *target = &view.tensor;
@@ -229,6 +262,7 @@ bool add_tensors(PyObject *module)
 	static PyMethodDef methods[] = {
 		{ "__dlpack__", (PyCFunction)(void (*)(void))tensor_export,
 		  METH_VARARGS | METH_KEYWORDS, NULL },
+		{ "__dlpack_device__", PLAIN(tensor_device) },
 		{ "copy_to", UNARY(tensor_copy_to) },
 		{ "tobytes", PLAIN(tensor_tobytes) },
 		{ 0 },

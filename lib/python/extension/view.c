@@ -24,12 +24,12 @@ static void make_strides_dense(struct view *view)
 		view->strides[i] = stride;
 }
 
-static bool borrow_buffer(struct view *view, PyObject *array, bool writable)
+static bool borrow_buffer(struct view *view, PyObject *array, enum view_flags flags)
 {
+	const int request = flags & VIEW_WRITABLE ? PyBUF_RECORDS : PyBUF_RECORDS_RO;
 	const Py_buffer *buffer = &view->buffer;
 
-	if (PyObject_GetBuffer(array, &view->buffer, writable ? PyBUF_RECORDS : PyBUF_RECORDS_RO) ||
-	    !set_rank(view, buffer->ndim))
+	if (PyObject_GetBuffer(array, &view->buffer, request) || !set_rank(view, buffer->ndim))
 		return false;
 	if (buffer->format && strchr(buffer->format, 'O'))
 		return refuse(PyExc_TypeError, "rota cannot take an array of Python objects");
@@ -45,9 +45,12 @@ static bool borrow_buffer(struct view *view, PyObject *array, bool writable)
 	return true;
 }
 
-static bool describe(struct view *view, const struct dlpack_tensor *tensor)
+static bool describe(struct view *view, const struct dlpack_tensor *tensor, enum view_flags flags)
 {
-	if (tensor->device_type != DLPACK_CPU && tensor->device_type != DLPACK_CUDA_HOST)
+	if (flags & VIEW_DEVICE && tensor->device_type != DLPACK_CUDA)
+		return refuse(PyExc_ValueError, "expected a tensor in the GPU's memory");
+	if (!(flags & VIEW_DEVICE) && tensor->device_type != DLPACK_CPU &&
+	    tensor->device_type != DLPACK_CUDA_HOST)
 		return refuse(PyExc_ValueError, "rota takes only tensors in the CPU's memory");
 	if (tensor->bits * tensor->lanes % 8)
 		return refuse(PyExc_TypeError, "the tensor's elements are not whole bytes");
@@ -91,21 +94,21 @@ static PyObject *export_capsule(PyObject *array)
 }
 
 /* The capsule is kept, not taken over, so its own destructor ends the loan. */
-static bool borrow_dlpack(struct view *view, PyObject *array, bool writable)
+static bool borrow_dlpack(struct view *view, PyObject *array, enum view_flags flags)
 {
 	view->owner = PyCapsule_CheckExact(array) ? Py_NewRef(array) : export_capsule(array);
 	if (!view->owner)
 		return false;
 	if (PyCapsule_IsValid(view->owner, DLPACK_LEGACY))
-		return describe(view, PyCapsule_GetPointer(view->owner, DLPACK_LEGACY));
+		return describe(view, PyCapsule_GetPointer(view->owner, DLPACK_LEGACY), flags);
 
 	const struct dlpack_versioned *loan = PyCapsule_GetPointer(view->owner, DLPACK_VERSIONED);
 
 	if (!loan || loan->major != DLPACK_MAJOR)
 		return refuse(PyExc_BufferError, "expected an unused capsule of DLPack 0 or 1");
-	if (writable && (loan->flags & (DLPACK_READ_ONLY | DLPACK_COPIED)))
+	if (flags & VIEW_WRITABLE && (loan->flags & (DLPACK_READ_ONLY | DLPACK_COPIED)))
 		return refuse(PyExc_ValueError, "the tensor is read-only");
-	return describe(view, &loan->tensor);
+	return describe(view, &loan->tensor, flags);
 }
 
 static bool is_dense(const struct view *view)
@@ -150,11 +153,13 @@ static bool choose_spec(struct view *view, enum view_flags flags)
 	return true;
 }
 
-static bool stage_unless_dense(struct view *view)
+static bool stage_unless_dense(struct view *view, enum view_flags flags)
 {
 	view->tensor.data = view->origin;
 	if (!view->tensor.size_bytes || is_dense(view))
 		return true;
+	if (flags & VIEW_DEVICE)
+		return refuse(PyExc_ValueError, "a tensor in a GPU's memory must be contiguous");
 	view->tensor.data = malloc(view->tensor.size_bytes);
 	view->staged = view->tensor.data;
 	return view->staged || PyErr_NoMemory();
@@ -163,7 +168,8 @@ static bool stage_unless_dense(struct view *view)
 /* Neither protocol has a type for bytes, and only DLPack for bfloat16. */
 static bool is_own_tensor(PyObject *array, enum view_flags flags)
 {
-	return tensor_check(array) && !dtype_format(tensor_contents(array)->spec.dtype) && !flags;
+	return tensor_check(array) && !dtype_format(tensor_contents(array)->spec.dtype) && !flags &&
+	       tensor_gpu(array) < 0;
 }
 
 void view_init(struct view *view)
@@ -176,7 +182,6 @@ void view_init(struct view *view)
 
 bool view_open(struct view *view, PyObject *array, enum view_flags flags)
 {
-	const bool writable = flags & VIEW_WRITABLE;
 	const bool has_buffer = tensor_check(array)
 					? dtype_format(tensor_contents(array)->spec.dtype) != NULL
 					: PyObject_CheckBuffer(array);
@@ -187,8 +192,9 @@ bool view_open(struct view *view, PyObject *array, enum view_flags flags)
 		view->tensor = *tensor_contents(array);
 		return true;
 	}
-	if ((has_buffer ? borrow_buffer : borrow_dlpack)(view, array, writable) && measure(view) &&
-	    choose_spec(view, flags) && stage_unless_dense(view))
+	if ((has_buffer && !(flags & VIEW_DEVICE) ? borrow_buffer : borrow_dlpack)(view, array,
+										   flags) &&
+	    measure(view) && choose_spec(view, flags) && stage_unless_dense(view, flags))
 		return true;
 	view_close(view);
 	return false;
@@ -255,6 +261,14 @@ void view_load(const struct view *view)
 {
 	if (view->staged)
 		copy_axis(view, 0, view->origin, view->tensor.data, true);
+}
+
+void view_copy(const struct view *view, void *dense)
+{
+	if (view->staged)
+		copy_axis(view, 0, view->origin, dense, true);
+	else if (view->tensor.size_bytes)
+		memcpy(dense, view->tensor.data, view->tensor.size_bytes);
 }
 
 void view_store(const struct view *view)

@@ -13,6 +13,7 @@ enum view_flags {
 	VIEW_WRITABLE = 1,
 	VIEW_FLAT = 2,	   /* its spec has one dimension, however many the array has */
 	VIEW_ANY_TYPE = 4, /* with VIEW_FLAT: a type that rota lacks counts as so many uint8 */
+	VIEW_DEVICE = 8,   /* it must be dense, and in a GPU's memory instead of the CPU's */
 };
 
 struct view {
@@ -39,6 +40,9 @@ void view_close(struct view *view);
 /* These bring a staged view's copy up to date, or its array. They need no GIL. */
 void view_load(const struct view *view);
 void view_store(const struct view *view);
+
+/* Copies its elements, whatever their strides, to @dense. */
+void view_copy(const struct view *view, void *dense);
 
 /* Of a call that copies the view. */
 static inline enum call_length view_call_length(const struct view *view)

@@ -20,6 +20,7 @@ from rota._graph import Graph, Value
 from rota._job import Job, LoadedGraph, load, parse
 from rota._rank import Group, Rank, Work
 from rota._rota import version as __version__
+from rota._stage import Stage
 from rota._tensor import Tensor, tensor
 
 __all__ = [
@@ -45,6 +46,7 @@ __all__ = [
     "Rank",
     "Request",
     "ResourceExhaustedError",
+    "Stage",
     "Tensor",
     "UnavailableError",
     "UnimplementedError",

@@ -6,10 +6,10 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
-from rota import _rota
+from rota import _rota, _source
 from rota._constants import Constants
 from rota._tensor import LITERAL_TYPES, tensor
 
@@ -150,6 +150,41 @@ class Graph:
         terms = [*map(self._term, inputs), *(f"^{self._term(value)}" for value in after)]
         return self._add(op, name, {op: terms} | _stated(attributes) | self._place)
 
+    def stage(
+        self,
+        code: Callable[..., Any] | str | os.PathLike[str],
+        *inputs: Any,
+        dtype: str | None = None,
+        shape: Sequence[int] = (),
+        outputs: Mapping[str, tuple[str, Sequence[int]]] | Sequence[str] | None = None,
+        options: Mapping[str, object] | None = None,
+        **keys: Any,
+    ) -> Any:
+        """A node of your own code. Returns its value, or a tuple if it has several outputs.
+
+        `code` is a function or class at the top level of a file, "file.py:name", "module:name", or
+        the path of an .onnx model or a .so plug-in. Give the `dtype` and `shape` of its one output,
+        or both for each of its `outputs`. Where the code declares them, `outputs` may be just the
+        names that are wanted, or left out. `keys` are those of op() and of the graph file, such as
+        `batch`.
+        """
+        from rota import _signature  # inspect is slow to import
+
+        source = _source.of(code) if callable(code) else os.fspath(code)
+        kind = {".onnx": "onnx", ".so": "plugin"}.get(os.path.splitext(source)[1], "python")
+        keys[kind] = source
+        if dtype is not None:
+            keys |= {"dtype": dtype, "shape": list(shape)}
+        elif callable(code) and not isinstance(outputs, Mapping):
+            keys["outputs"] = _ports(declared := _signature.declared_outputs(code))
+            outputs = outputs or [*declared]
+        if isinstance(outputs, Mapping):
+            keys["outputs"] = _ports(outputs)
+        texts = {key: str(value) for key, value in (options or {}).items()}
+        node = self.op("Stage", *inputs, options=texts or None, **keys)
+        values = tuple(Value(self, f"{node.name}.{name}") for name in outputs or ())
+        return values if len(values) > 1 else next(iter(values), node)
+
     def emit(self, value: Any, name: str | None = None) -> Value:
         """Stream `value` to the client, in the order of the iterations, and yield it."""
         return self.op("Emit", value, name=name)
@@ -279,6 +314,11 @@ class Graph:
 
 def _place(device: str | None, devices: str | Sequence[str] | None) -> dict[str, Any]:
     return _stated({"device": device, "devices": devices})
+
+
+def _ports(outputs: Mapping[str, tuple[str, Sequence[int]]]) -> list[dict[str, Any]] | None:
+    ports = outputs.items()
+    return [{"name": name, "dtype": t, "shape": list(shape)} for name, (t, shape) in ports] or None
 
 
 def _stated(words: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Loading graphs, and starting and stopping jobs."""
 
 import os
+import sys
 from typing import Self
 
 from rota import _rota
@@ -14,10 +15,12 @@ _Path = str | os.PathLike[str]
 _NONE = -1
 
 _rota.set_program(os.fsencode(os.path.join(os.path.dirname(__file__), "bin", "rota")))
+if sys.executable:
+    _rota.set_python(os.fsencode(sys.executable))
 
 
 def load(path: _Path, *, workers: int | None = None) -> LoadedGraph:
-    """Read a graph file. `workers` replaces the file's own count."""
+    """Read a graph file, or an ONNX model as one. `workers` replaces the file's own count."""
     return _rota.load_graph(os.fsencode(path), None, workers or 0)
 
 

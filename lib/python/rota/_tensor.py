@@ -54,14 +54,12 @@ class Tensor(_rota.Tensor):
     def __bool__(self) -> bool:
         return bool(self.item())
 
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return _DLPACK_CPU
-
     def __reduce__(self) -> tuple[Any, ...]:
         return _rota.tensor_from_bytes, (self.tobytes(), self.dtype, self.shape)
 
     def __repr__(self) -> str:
-        values = f"{self.tolist()}, " if math.prod(self.shape) <= 16 else ""
+        is_shown = math.prod(self.shape) <= 16 and self.__dlpack_device__() == _DLPACK_CPU
+        values = f"{self.tolist()}, " if is_shown else ""
         return f"Tensor({values}dtype={self.dtype!r}, shape={self.shape})"
 
 
@@ -83,10 +81,15 @@ def tensor(values: Any, dtype: str) -> Tensor:
         raise ValueError(f"the values do not fit {dtype}: {error}") from None
 
 
+def texts(strings: Tensor) -> Any:
+    """Like tolist(), with each element decoded from UTF-8."""
+    return _nest(map(bytes.decode, _split(strings.tobytes())), strings.shape)
+
+
 def _encode(items: list[Any], dtype: str) -> bytes:
     if dtype == "bytes":
-        texts = [item.encode() if isinstance(item, str) else memoryview(item) for item in items]
-        return b"".join(_LENGTH.pack(len(text)) + text for text in map(bytes, texts))
+        parts = [item.encode() if isinstance(item, str) else memoryview(item) for item in items]
+        return b"".join(_LENGTH.pack(len(part)) + part for part in map(bytes, parts))
     if dtype == "bfloat16":
         return b"".join(struct.pack("<f", _round_to_bfloat16(item))[2:] for item in items)
     if dtype == "bool" and any(item not in (0, 1) for item in items):

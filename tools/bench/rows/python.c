@@ -23,7 +23,7 @@ static const struct bench_target large_target = {
 };
 
 static const struct bench_target request_target = {
-	"5x Ray at p50 and p99, though with Identity for a Python stage",
+	"5x Ray at p50 and p99",
 	{ { BENCH_P50, .peers = 1.0 / 5 }, { BENCH_P99, .peers = 1.0 / 5 } },
 };
 
