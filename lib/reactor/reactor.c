@@ -218,6 +218,11 @@ bool rota_reactor_poll(struct rota_reactor *reactor)
 	return run_tasks_and_timers(reactor) || ran;
 }
 
+bool rota_reactor_stand_in(struct rota_reactor *reactor)
+{
+	return run_tasks_and_timers(reactor);
+}
+
 void rota_reactor_look(struct rota_reactor *reactor)
 {
 	if (reactor->backend == &rota_reactor_epoll)

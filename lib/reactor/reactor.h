@@ -76,7 +76,11 @@ int rota_reactor_offload(struct rota_reactor *reactor, struct rota_task *task,
  */
 bool rota_reactor_poll(struct rota_reactor *reactor);
 
-/* Likewise, but it sees descriptors too, which under epoll takes a system call. */
+/* Likewise, but never descriptors. So any thread may call it, while the reactor's own makes none.
+ */
+bool rota_reactor_stand_in(struct rota_reactor *reactor);
+
+/* Like a poll, but it sees descriptors too, which under epoll takes a system call. */
 void rota_reactor_look(struct rota_reactor *reactor);
 
 /*

@@ -29,6 +29,7 @@ static void tend(struct rota_minder *minder)
 		return;
 	executor->was_heavy = true;
 	rota_executor_receive(executor);
+	rota_reactor_stand_in(executor->endpoint->reactor);
 	rota_outbox_flush(&executor->endpoint->outbox);
 	if (stages->running && !rota_batch_is_abandoned(stages->running))
 		rota_pulse_beat(executor->pulse);
