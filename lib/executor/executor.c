@@ -260,10 +260,10 @@ bool rota_executor_run(struct rota_executor *executor)
 
 	if (!turn)
 		return false;
-	if (turn->is_stage) {
-		rota_stage_take_turn(rota_container_of(turn, struct rota_stage, turn));
+	if (turn->is_stage)
+		turn = rota_stage_take_turn(rota_container_of(turn, struct rota_stage, turn));
+	if (!turn)
 		return true;
-	}
 
 	struct rota_step *step = rota_container_of(turn, struct rota_step, turn);
 

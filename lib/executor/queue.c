@@ -11,6 +11,8 @@ void rota_turn_init(struct rota_run_queue *queue, struct rota_turn *turn)
 
 static bool goes_before(const struct rota_turn *a, const struct rota_turn *b)
 {
+	if (a->is_owed != b->is_owed)
+		return a->is_owed;
 	if (a->urgency.priority != b->urgency.priority)
 		return a->urgency.priority > b->urgency.priority;
 	if (a->urgency.deadline_ns != b->urgency.deadline_ns)
@@ -49,6 +51,34 @@ void rota_run_queue_rate(struct rota_run_queue *queue, struct rota_turn *turn,
 		rota_run_queue_sift(queue, turn);
 }
 
+/* To mark them all leaves their order as it is, unless a round is still going on. */
+void rota_run_queue_begin_round(struct rota_run_queue *queue)
+{
+	if (queue->heap.count && queue->heap.items[0]->is_owed)
+		return;
+	for (size_t i = 0; i < queue->heap.count; i++)
+		queue->heap.items[i]->is_owed = true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the heap */
+static struct rota_turn *first_step_from(const struct rota_run_queue *queue, size_t at)
+{
+	if (at >= queue->heap.count)
+		return NULL;
+	if (!queue->heap.items[at]->is_stage)
+		return queue->heap.items[at];
+
+	struct rota_turn *left = first_step_from(queue, 2 * at + 1);
+	struct rota_turn *right = first_step_from(queue, 2 * at + 2);
+
+	return !left || (right && goes_before(right, left)) ? right : left;
+}
+
+struct rota_turn *rota_run_queue_first_step(const struct rota_run_queue *queue)
+{
+	return first_step_from(queue, 0);
+}
+
 static struct rota_turn *give_way(struct rota_run_queue *queue, struct rota_turn *hog)
 {
 	struct rota_turn *patient = hog;
@@ -80,5 +110,9 @@ struct rota_turn *rota_run_queue_choose(struct rota_run_queue *queue)
 		queue->timed_since_ns = now_ns;
 	}
 	next->waiting_since = ++queue->ticks;
+	if (next->is_owed) {
+		next->is_owed = false;
+		rota_run_queue_sift(queue, next);
+	}
 	return next;
 }

@@ -19,6 +19,7 @@ struct rota_turn {
 	uint32_t place_plus_one; /* 0 while it is not queued */
 	bool looping;
 	bool is_stage; /* it is a stage's, not a step's */
+	bool is_owed;  /* a slice, ahead of all who are not */
 };
 
 /* A zeroed queue is empty. Reserve room in the heap for every step there is. */
@@ -58,6 +59,7 @@ static inline void rota_run_queue_remove(struct rota_run_queue *queue, struct ro
 	struct rota_turn *last = queue->heap.items[--queue->heap.count];
 
 	turn->place_plus_one = 0;
+	turn->is_owed = false;
 	if (queue->timed == turn)
 		queue->timed = NULL;
 	if (last != turn) {
@@ -77,5 +79,11 @@ static inline struct rota_turn *rota_run_queue_next(struct rota_run_queue *queue
 
 void rota_run_queue_rate(struct rota_run_queue *queue, struct rota_turn *turn,
 			 struct rota_urgency urgency);
+
+/* Gives each turn that is queued now one slice, before any other or a second. */
+void rota_run_queue_begin_round(struct rota_run_queue *queue);
+
+/* The first that is a step's; NULL if there is none. */
+struct rota_turn *rota_run_queue_first_step(const struct rota_run_queue *queue);
 
 #endif

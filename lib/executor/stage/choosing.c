@@ -3,7 +3,10 @@
 
 enum {
 	/* Only a loop can keep a stage for ever. So many of its batches, and others get a turn. */
-	MOST_LOOP_BATCHES = 16
+	MOST_LOOP_BATCHES = 16,
+	/* For each row that a batch takes, so that a long queue of misfits costs no more per row.
+	 */
+	MOST_PASSED_OVER = 64,
 };
 
 /* How much of a batch it fills. */
@@ -23,23 +26,33 @@ static bool goes_before(const struct rota_stage_row *a, const struct rota_stage_
 	return a->queued_ns < b->queued_ns;
 }
 
+/* What @row goes before. It looks from both ends, since a row mostly belongs near one. */
+static struct rota_list *place_for(struct rota_list *queue, const struct rota_stage_row *row)
+{
+	for (struct rota_list *front = queue->next, *back = queue->previous;;
+	     front = front->next, back = back->previous) {
+		if (back == queue || !goes_before(row, rota_row_at(back)))
+			return back->next;
+		if (goes_before(row, rota_row_at(front)))
+			return front;
+	}
+}
+
 void rota_stage_enqueue(struct rota_stage *stage, struct rota_stage_row *row)
 {
-	struct rota_list *before = &stage->queue;
-
-	while (!stage->shard && before->previous != &stage->queue &&
-	       goes_before(row, rota_row_at(before->previous)))
-		before = before->previous;
-	rota_list_append(before, &row->place);
+	rota_list_append(stage->shard ? &stage->queue : place_for(&stage->queue, row), &row->place);
+	rota_list_append(&stage->by_age, &row->by_age);
 	row->state = ROTA_ROW_QUEUED;
 	stage->queued_weight += weight_of(row);
-	stage->has_grown = true;
+	stage->has_changed = true;
 }
 
 void rota_stage_dequeue(struct rota_stage *stage, struct rota_stage_row *row)
 {
 	rota_list_remove(&row->place);
+	rota_list_remove(&row->by_age);
 	stage->queued_weight -= weight_of(row);
+	stage->has_changed = true;
 }
 
 static bool is_full(const struct rota_stage *stage)
@@ -49,12 +62,7 @@ static bool is_full(const struct rota_stage *stage)
 
 static struct rota_stage_row *longest_waiting(const struct rota_stage *stage)
 {
-	struct rota_stage_row *oldest = rota_row_at(stage->queue.next);
-
-	rota_list_for_each(place, &stage->queue)
-		if (rota_row_at(place)->queued_ns < oldest->queued_ns)
-			oldest = rota_row_at(place);
-	return oldest;
+	return rota_container_of(stage->by_age.next, struct rota_stage_row, by_age);
 }
 
 /* Without a timer, the batch goes early. */
@@ -70,17 +78,6 @@ static bool waits_for_more(struct rota_stage *stage)
 				       due_ns, NULL);
 }
 
-/* Until it is full it has no deadline, or steps that are about to join it could not go first. */
-static struct rota_urgency urgency_of(const struct rota_stage *stage)
-{
-	const struct rota_urgency first = rota_row_at(stage->queue.next)->urgency;
-
-	if (stage->loop_batches >= MOST_LOOP_BATCHES)
-		return (struct rota_urgency){ INT64_MIN, ROTA_NEVER };
-	return (struct rota_urgency){ first.priority,
-				      is_full(stage) ? first.deadline_ns : ROTA_NEVER };
-}
-
 void rota_stage_schedule(struct rota_stage *stage)
 {
 	struct rota_run_queue *queue = &stage->all->executor->queue;
@@ -92,7 +89,7 @@ void rota_stage_schedule(struct rota_stage *stage)
 	}
 	if (!stage->turn.place_plus_one)
 		stage->turn.age = ++queue->ticks;
-	rota_run_queue_rate(queue, &stage->turn, urgency_of(stage));
+	rota_run_queue_rate(queue, &stage->turn, rota_row_at(stage->queue.next)->urgency);
 	rota_run_queue_add(queue, &stage->turn);
 }
 
@@ -117,16 +114,19 @@ static void run_next_batch(struct rota_stage *stage, struct choice choice)
 {
 	struct rota_stage_row *first = (struct rota_stage_row *)choice.first;
 	struct rota_stage_batch *batch = rota_batch_new(stage);
+	unsigned passed_over = 0;
 
 	if (!batch)
 		return;
 	take(&choice, first);
 	rota_batch_add(batch, first);
 	rota_list_for_each(place, &stage->queue) {
-		if (!choice.room)
+		if (!choice.room || passed_over > MOST_PASSED_OVER * batch->count)
 			break;
 		if (take(&choice, rota_row_at(place)))
 			rota_batch_add(batch, rota_row_at(place));
+		else
+			passed_over++;
 	}
 	rota_batch_run(batch);
 }
@@ -147,25 +147,42 @@ static void propose_next_batch(struct rota_stage *stage, struct choice choice)
 	rota_shard_propose(stage, count, is_wanted);
 }
 
-void rota_stage_take_turn(struct rota_stage *stage)
+/* While its batch has room and is growing, the steps of its priority go first: a slice for each. */
+static struct rota_turn *lend_slice(struct rota_stage *stage, const struct rota_run_queue *queue)
+{
+	if (stage->has_changed)
+		stage->slices_to_lend = queue->heap.count - 1;
+	stage->has_changed = false;
+	if (!stage->slices_to_lend || is_full(stage))
+		return NULL;
+
+	struct rota_turn *step = rota_run_queue_first_step(queue);
+
+	stage->slices_to_lend--;
+	return step && step->urgency.priority == stage->turn.urgency.priority ? step : NULL;
+}
+
+struct rota_turn *rota_stage_take_turn(struct rota_stage *stage)
 {
 	struct rota_run_queue *queue = &stage->all->executor->queue;
-	const bool gives_way = stage->has_grown && !is_full(stage) && queue->heap.count > 1;
-	const bool is_unfair = stage->loop_batches >= MOST_LOOP_BATCHES;
+	struct rota_turn *step = lend_slice(stage, queue);
 
-	stage->has_grown = false;
+	if (step)
+		return step;
+
+	const bool is_unfair = stage->loop_batches == MOST_LOOP_BATCHES;
+	const struct choice choice = {
+		is_unfair && !stage->shard ? longest_waiting(stage)
+					   : rota_row_at(stage->queue.next),
+		stage->terms->max_batch,
+		++stage->all->choices,
+	};
+
+	stage->loop_batches = is_unfair ? 0 : stage->loop_batches + choice.first->is_in_loop;
 	rota_run_queue_remove(queue, &stage->turn);
-	if (!gives_way) {
-		const struct choice choice = {
-			is_unfair && !stage->shard ? longest_waiting(stage)
-						   : rota_row_at(stage->queue.next),
-			stage->terms->max_batch,
-			++stage->all->choices,
-		};
-
-		stage->loop_batches =
-			is_unfair ? 0 : stage->loop_batches + choice.first->is_in_loop;
-		(stage->shard ? propose_next_batch : run_next_batch)(stage, choice);
-	}
+	(stage->shard ? propose_next_batch : run_next_batch)(stage, choice);
+	if (stage->loop_batches == MOST_LOOP_BATCHES)
+		rota_run_queue_begin_round(queue);
 	rota_stage_schedule(stage);
+	return NULL;
 }

@@ -122,6 +122,7 @@ static struct rota_stage *new_stage(struct rota_stages *stages, struct rota_prog
 	stage->terms = &planned->terms;
 	stage->delay.expired = end_delay;
 	rota_list_init(&stage->queue);
+	rota_list_init(&stage->by_age);
 	rota_list_init(&stage->spare_rows);
 	rota_turn_init(&executor->queue, &stage->turn);
 	stage->turn.is_stage = true;

@@ -36,7 +36,8 @@ enum rota_row_state {
 
 struct rota_stage_row {
 	struct rota_row shown;
-	struct rota_list place; /* in its stage's queue, or among the spare ones */
+	struct rota_list place;	 /* in its stage's queue, or among the spare ones */
+	struct rota_list by_age; /* while it is queued */
 	struct rota_list in_stay;
 	enum rota_row_state state;
 	struct rota_stage *stage;
@@ -79,8 +80,10 @@ struct rota_stage {
 	struct rota_clique *clique;
 	struct rota_shard *shard; /* NULL unless it has copies on other devices */
 	struct rota_list queue;
+	struct rota_list by_age; /* the same rows */
 	size_t queued_weight;
-	bool has_grown; /* since its turn last gave way */
+	bool has_changed;      /* its queue, since it last lent a slice */
+	size_t slices_to_lend; /* to steps, which may add rows */
 	unsigned loop_batches;
 	int64_t last_batch_ns; /* how long it took */
 	struct rota_turn turn;
@@ -144,7 +147,8 @@ void rota_stage_dequeue(struct rota_stage *stage, struct rota_stage_row *row);
 /* Brings its turn and its timer into line with its queue. */
 void rota_stage_schedule(struct rota_stage *stage);
 
-void rota_stage_take_turn(struct rota_stage *stage);
+/* Returns the turn of a step that is to have this slice instead, or NULL. */
+struct rota_turn *rota_stage_take_turn(struct rota_stage *stage);
 
 /* batch.c */
 
