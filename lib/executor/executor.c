@@ -148,7 +148,7 @@ static int act_on_notice(struct rota_step *step, const struct rota_link *from,
 		rota_loop_credit(step, from, &value->envelope);
 	} else {
 		step->stream_credit += value->envelope.target;
-		rota_step_release_emits(step);
+		rota_step_release_held(step);
 	}
 	return ROTA_OK;
 }

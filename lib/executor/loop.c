@@ -367,8 +367,8 @@ int rota_loop_advance(struct rota_step *step, struct rota_error *err)
 
 	if (!rc && !loop->oldest && !loop->held_count)
 		rc = end_loop(step, loop, err);
-	if (step->held_emits.count)
-		rota_step_release_emits(step);
+	if (step->held.count)
+		rota_step_release_held(step);
 	return rc;
 }
 

@@ -67,6 +67,15 @@ static ROTA_ALWAYS_INLINE void rota_loop_make_due(struct rota_step *step, struct
 	step->due_loops = loop;
 }
 
+/* No earlier iteration is left, of its loop or of any around it. */
+static inline bool rota_iteration_is_oldest(const struct rota_iteration *iteration)
+{
+	for (; iteration->loop; iteration = iteration->loop->parent)
+		if (iteration != iteration->loop->oldest)
+			return false;
+	return true;
+}
+
 /* A node of @iteration is done, or a loop inside it. */
 static ROTA_ALWAYS_INLINE void rota_iteration_retire(struct rota_step *step,
 						     struct rota_iteration *iteration)

@@ -147,7 +147,7 @@ void rota_step_forget(struct rota_step *step)
 	clear_table(step);
 	step->ready.count = 0;
 	step->due_loops = NULL;
-	step->held_emits.count = 0;
+	step->held.count = 0;
 	step->awaited_locally = 0;
 	recycle(step);
 }
@@ -262,7 +262,7 @@ void rota_step_free_spares(struct rota_program *program)
 
 		program->spare_steps = step->next_spare;
 		free(step->ready.items);
-		free(step->held_emits.items);
+		free(step->held.items);
 		free(step->table.entries);
 		free(step);
 	}

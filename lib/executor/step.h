@@ -47,7 +47,7 @@ struct rota_step {
 	size_t ready_bound;
 	struct rota_loop *due_loops; /* that may have an iteration to finish or begin */
 	struct rota_iteration *root;
-	uint32_t awaited; /* messages, collectives, held Emits, rows, loops that span partitions */
+	uint32_t awaited; /* messages, collectives, held nodes, rows, loops that span partitions */
 	uint32_t awaited_locally; /* those of them that its own device or stages will supply */
 	uint32_t unsent;	  /* Sends outside loops */
 	bool reported;
@@ -58,7 +58,7 @@ struct rota_step {
 	struct rota_table table;
 	uint32_t local_loops; /* that have had all their Enters, and span no partitions */
 	uint32_t stream_credit;
-	ROTA_ARRAY(struct rota_firing) held_emits;
+	ROTA_ARRAY(struct rota_firing) held;
 	struct rota_timer expiry;
 	struct rota_list place; /* in the executor's steps */
 	struct rota_list stays; /* at stages */
@@ -182,7 +182,10 @@ void rota_step_leave_device(struct rota_step *step);
 /* Sends the Emit's input to the client now, or when its turn comes and there is credit. */
 int rota_step_emit(struct rota_step *step, struct rota_firing firing, struct rota_error *err);
 
-/* Makes held Emits ready if they can now go. */
-void rota_step_release_emits(struct rota_step *step);
+/* Keeps a node that is ready, with its inputs, until no earlier iteration is left. */
+int rota_step_hold(struct rota_step *step, struct rota_firing firing, struct rota_error *err);
+
+/* Makes held nodes ready if they can now run. */
+void rota_step_release_held(struct rota_step *step);
 
 #endif

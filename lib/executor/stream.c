@@ -1,14 +1,20 @@
-/* Emit: values that go to the client while the step runs, in the order of their iterations. */
+/*
+ * Nodes that run in the order of their iterations: Emits, whose values go to the client while the
+ * step runs, and stages with state. One that is ready before its turn is held, and readied again.
+ */
 #include "executor/loop.h"
 #include "executor/spread.h"
 
-/* No earlier iteration is left, of its loop or of any around it. */
-static bool may_emit(const struct rota_step *step, const struct rota_iteration *iteration)
+static bool may_run(const struct rota_step *step, struct rota_firing firing)
 {
-	for (; iteration->loop; iteration = iteration->loop->parent)
-		if (iteration != iteration->loop->oldest)
-			return false;
-	return step->stream_credit > 0;
+	return rota_iteration_is_oldest(firing.iteration) &&
+	       (step->stream_credit || step->program->nodes[firing.node].op != ROTA_OP_EMIT);
+}
+
+int rota_step_hold(struct rota_step *step, struct rota_firing firing, struct rota_error *err)
+{
+	step->awaited++;
+	return rota_array_push(&step->held, firing) ? ROTA_OK : rota_fail_memory(err);
 }
 
 int rota_step_emit(struct rota_step *step, struct rota_firing firing, struct rota_error *err)
@@ -16,9 +22,9 @@ int rota_step_emit(struct rota_step *step, struct rota_firing firing, struct rot
 	const struct rota_plan_node *node = &step->program->nodes[firing.node];
 	struct rota_envelope envelope = step->envelope;
 
+	if (!may_run(step, firing))
+		return rota_step_hold(step, firing, err);
 	step->awaited++;
-	if (!may_emit(step, firing.iteration))
-		return rota_array_push(&step->held_emits, firing) ? ROTA_OK : rota_fail_memory(err);
 
 	struct rota_value *value = rota_take_slot(&firing.iteration->slots[node->first_slot]);
 
@@ -36,14 +42,14 @@ int rota_step_emit(struct rota_step *step, struct rota_firing firing, struct rot
 	return ROTA_OK;
 }
 
-void rota_step_release_emits(struct rota_step *step)
+void rota_step_release_held(struct rota_step *step)
 {
-	for (size_t i = step->held_emits.count; i--;) {
-		struct rota_firing firing = step->held_emits.items[i];
+	for (size_t i = step->held.count; i--;) {
+		struct rota_firing firing = step->held.items[i];
 
-		if (!may_emit(step, firing.iteration))
+		if (!may_run(step, firing))
 			continue;
-		step->held_emits.items[i] = step->held_emits.items[--step->held_emits.count];
+		step->held.items[i] = step->held.items[--step->held.count];
 		step->awaited--;
 		rota_step_push(step, firing.iteration, firing.node);
 	}

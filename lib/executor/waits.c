@@ -109,20 +109,18 @@ static void add_table(struct scribe scribe)
 static void add_stream(struct scribe scribe)
 {
 	const struct rota_step *step = scribe.step;
+	struct rota_firing first = { 0 };
 
-	if (step->stream_credit || !step->held_emits.count)
-		return;
+	for (size_t i = 0; !step->stream_credit && i < step->held.count; i++) {
+		const struct rota_firing held = step->held.items[i];
 
-	struct rota_firing first = step->held_emits.items[0];
-
-	for (size_t i = 1; i < step->held_emits.count; i++) {
-		const struct rota_iteration *iteration = step->held_emits.items[i].iteration;
-
-		if (iteration->loop && iteration == iteration->loop->oldest)
-			first = step->held_emits.items[i];
+		if (step->program->nodes[held.node].op == ROTA_OP_EMIT &&
+		    (!first.iteration || rota_iteration_is_oldest(held.iteration)))
+			first = held;
 	}
 
-	struct rota_wait_record *wait = add(scribe, ROTA_AWAITS_READER, first);
+	struct rota_wait_record *wait =
+		first.iteration ? add(scribe, ROTA_AWAITS_READER, first) : NULL;
 
 	if (wait)
 		wait->awaits_client = true;

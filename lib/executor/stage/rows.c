@@ -150,6 +150,9 @@ int rota_step_enter_stage(struct rota_step *step, struct rota_firing firing, boo
 	struct rota_stage *stage = step->program->bindings[firing.node].stage;
 	struct rota_value **inputs = &firing.iteration->slots[node->first_slot];
 
+	/* Its state must see the iterations in order. */
+	if (!dead && !stage->terms->stacks && !rota_iteration_is_oldest(firing.iteration))
+		return rota_step_hold(step, firing, err);
 	if (!dead && check_inputs(stage, inputs, err))
 		return rota_never_ok(err->code);
 	for (unsigned i = 0; dead && i < node->input_count; i++)
@@ -205,30 +208,41 @@ void rota_step_leave_stages(struct rota_step *step)
 	}
 }
 
+static const struct rota_plan_node *result_of(const struct rota_stage_row *row, unsigned index)
+{
+	return &row->program->nodes[rota_row_results(row)[index].node];
+}
+
 struct rota_spec rota_row_wanted(const struct rota_stage_row *row, unsigned index)
 {
-	const struct rota_program *program = row->program;
-	struct rota_spec spec =
-		program->specs[program->nodes[rota_row_results(row)[index].node].spec];
+	struct rota_spec spec = row->program->specs[result_of(row, index)->spec];
 
-	if (row->size >= 0 && (!row->stay || spec.dims[0] == ROTA_ANY_SIZE))
+	if (row->size >= 0)
 		spec.dims[0] = row->size;
 	return spec;
+}
+
+static int check_spec(const struct rota_spec *wanted, const struct rota_spec *spec,
+		      struct rota_error *err)
+{
+	if (rota_spec_matches(wanted, spec))
+		return ROTA_OK;
+	return rota_fail(err, ROTA_INVALID_ARGUMENT, "the graph expects %s, not %s",
+			 rota_spec_text(wanted).text, rota_spec_text(spec).text);
 }
 
 static int make_output(struct rota_stage_row *row, unsigned index, const struct rota_spec *spec,
 		       size_t size_bytes, struct rota_error *err)
 {
+	const struct rota_plan_node *result = result_of(row, index);
 	const struct rota_spec wanted = rota_row_wanted(row, index);
-	unsigned allocation = row->program->nodes[rota_row_results(row)[index].node].allocation;
+	unsigned allocation = result->allocation;
 	struct rota_tensor **output = &row->outputs[index];
 	size_t measured_bytes;
 
-	if (rota_spec_check(spec, &measured_bytes, err))
+	if (rota_spec_check(spec, &measured_bytes, err) || check_spec(&wanted, spec, err) ||
+	    (row->stay && check_spec(&row->program->specs[result->spec], spec, err)))
 		return rota_never_ok(err->code);
-	if (!rota_spec_matches(&wanted, spec))
-		return rota_fail(err, ROTA_INVALID_ARGUMENT, "the graph expects %s, not %s",
-				 rota_spec_text(&wanted).text, rota_spec_text(spec).text);
 	if (spec->dtype != ROTA_BYTES)
 		size_bytes = measured_bytes;
 	if (*output && (*output)->size_bytes == size_bytes &&
@@ -265,10 +279,8 @@ int rota_row_make_output(struct rota_stage_row *row, unsigned index, const struc
 
 static void fill_results(struct rota_stage_row *row)
 {
-	const struct rota_plan_result *results = rota_row_results(row);
-
 	for (unsigned i = 0; i < row->stage->config.output_count; i++) {
-		row->firing.iteration->slots[row->program->nodes[results[i].node].first_slot] =
+		row->firing.iteration->slots[result_of(row, i)->first_slot] =
 			rota_value_of(row->outputs[i]);
 		row->outputs[i] = NULL;
 	}
