@@ -78,6 +78,15 @@ static int find_input(struct rota_request *request, unsigned index, const struct
 	return check_not_running(request, err);
 }
 
+/* A stage may keep an input, or still be reading that of a request that was cancelled. */
+static bool is_held_by_stage(const struct rota_model *model, const struct rota_value *input)
+{
+	if (!model->plan->stages.count || input->references == 1)
+		return false;
+	input->store->hooks->collect(input->store);
+	return input->references > 1;
+}
+
 /* Keeps the memory that it had if the size is the same, so a steady caller allocates nothing. */
 static int make_input(struct rota_request *request, unsigned index, const struct rota_spec *spec,
 		      size_t size_bytes, bool on_gpu, struct rota_error *err)
@@ -90,7 +99,7 @@ static int make_input(struct rota_request *request, unsigned index, const struct
 	if (!rota_spec_matches(wanted, spec))
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "the graph takes %s, not %s",
 				 rota_spec_text(wanted).text, rota_spec_text(spec).text);
-	if (old && old->tensor.size_bytes == size_bytes &&
+	if (old && old->tensor.size_bytes == size_bytes && !is_held_by_stage(request->model, old) &&
 	    on_gpu == (client->uses_gpu && rota_device_memory_holds(client->endpoint, old))) {
 		old->tensor.spec = *spec;
 		return ROTA_OK;

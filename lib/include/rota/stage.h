@@ -133,7 +133,8 @@ static inline int rota_row_output(struct rota_row *row, unsigned index,
 
 /**
  * Keep one of the row's inputs or outputs past the batch, until what this returns is given to
- * rota_stage_release(). NULL if memory ran out.
+ * rota_stage_release(). NULL if memory ran out. An input of the graph may lie in its client's
+ * memory: setting it again leaves it alone, but writing through the client's old pointer does not.
  */
 static inline const struct rota_tensor *rota_row_keep(struct rota_row *row,
 						      const struct rota_tensor *tensor)
