@@ -55,11 +55,10 @@ static int bind_collective(const struct rota_device_queue *queue, struct rota_pr
 	return ROTA_OK;
 }
 
-int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_program *program,
-			   struct rota_error *err)
+static int bind_program(struct rota_device_queue *queue, struct rota_program *program,
+			void **uploaded, struct rota_error *err)
 {
-	void **uploaded = calloc(program->plan->constants.count + 1, sizeof(*uploaded));
-	int rc = uploaded ? ROTA_OK : rota_fail_memory(err);
+	int rc = ROTA_OK;
 
 	program->device_heap = &queue->executor->endpoint->device_memory.heap;
 	for (uint32_t i = 0; !rc && i < program->partition->nodes.count; i++) {
@@ -76,6 +75,27 @@ int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_program 
 			rc = bind_constant(queue, program, i, uploaded, err);
 		if (rc)
 			rota_program_locate(program, i, err);
+	}
+	return rc;
+}
+
+/* The variants of a graph follow each other, and share its constants. */
+int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_error *err)
+{
+	const struct rota_endpoint *endpoint = queue->executor->endpoint;
+	void **uploaded = NULL;
+	int rc = ROTA_OK;
+
+	for (unsigned i = 0; !rc && i < endpoint->plan_count; i++) {
+		if (!endpoint->plans[i]->variant) {
+			free(uploaded);
+			uploaded =
+				calloc(endpoint->plans[i]->constants.count + 1, sizeof(*uploaded));
+		}
+		if (!uploaded)
+			rc = rota_fail_memory(err);
+		else if (queue->executor->programs[i])
+			rc = bind_program(queue, queue->executor->programs[i], uploaded, err);
 	}
 	free(uploaded);
 	return rc;

@@ -116,9 +116,8 @@ void rota_device_wait_end(struct rota_device_queue *queue, struct rota_device_wa
 
 /* device_nodes.c */
 
-/* Points @program's nodes at the device, and queues the upload of its constants. */
-int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_program *program,
-			   struct rota_error *err);
+/* Points every program's nodes at the device, and queues the upload of their constants. */
+int rota_device_queue_bind(struct rota_device_queue *queue, struct rota_error *err);
 
 /* device_collective.c */
 

@@ -43,11 +43,8 @@ static int upload_constants(struct rota_device_queue *queue, struct rota_error *
 {
 	struct rota_endpoint *endpoint = queue->executor->endpoint;
 	struct rota_wait wait = ROTA_WAIT_UNTIL(ROTA_NEVER);
-	int rc = ROTA_OK;
+	int rc = rota_device_queue_bind(queue, err);
 
-	for (unsigned i = 0; !rc && i < ROTA_MAX_GRAPHS; i++)
-		if (queue->executor->programs[i])
-			rc = rota_device_queue_bind(queue, queue->executor->programs[i], err);
 	if (rc)
 		return rc;
 	rota_device_queue_mark(queue);
