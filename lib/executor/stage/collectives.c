@@ -85,7 +85,9 @@ void rota_shard_end_batch(struct rota_stage_batch *batch)
 			continue;
 		skip_to_end(&shard->peers[rank]);
 		end.target = nodes_of(shard)[rank];
-		if (rota_link_send(clique->links[rank], &end, NULL, &err))
+		if (shard->failure.code
+			    ? rota_link_send_error(clique->links[rank], end, &shard->failure, &err)
+			    : rota_link_send(clique->links[rank], &end, NULL, &err))
 			rota_endpoint_blame(batch->stage->all->executor->endpoint,
 					    clique->links[rank], &err);
 	}
@@ -117,9 +119,15 @@ static int advance(const struct rota_stage *stage, struct rota_exchange *exchang
 
 	int rc = rota_exchange_advance(exchange, err);
 
-	if (rc || rota_exchange_is_done(exchange) ||
-	    !shard->peers[rota_exchange_awaited(exchange)].backlog.first)
+	if (rc || rota_exchange_is_done(exchange))
 		return rc;
+
+	const struct rota_value *end = shard->peers[rota_exchange_awaited(exchange)].backlog.first;
+
+	if (!end)
+		return ROTA_OK;
+	if (end->envelope.flags & ROTA_FLAG_FAILED) /* it was let down by another */
+		return rota_value_error(end, err);
 	return rota_fail(
 		err, ROTA_ABORTED, "%s has left the stage without making this %s",
 		rota_seat_text(stage->clique->board,
