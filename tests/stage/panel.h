@@ -24,6 +24,7 @@ struct panel {
 	_Atomic int held; /* calls that have come to the gate */
 	_Atomic int stages;
 	_Atomic int states;
+	_Atomic int wrongly_blamed; /* errors of collectives that do not name CPU:1 */
 	_Atomic int logged;
 	int32_t firsts[PANEL_LOG]; /* of each call, the first element */
 	int32_t sizes[PANEL_LOG];  /* and the rows, or the first size of a stack */

@@ -195,6 +195,7 @@ static int run_sum(struct stage *stage, struct rota_batch *batch, struct rota_er
 		if (!rc)
 			rc = rota_batch_collective(batch, &sum, err);
 	}
+	stage->panel->wrongly_blamed += rc && !strstr(err->message, "CPU:1");
 	return rc;
 }
 

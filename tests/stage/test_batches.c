@@ -17,17 +17,25 @@ static void assert_sizes(const int32_t *sizes, size_t count)
 	assert_sizes((int32_t[]){ __VA_ARGS__ }, \
 		     sizeof((int32_t[]){ __VA_ARGS__ }) / sizeof(int32_t))
 
+static struct rota_request *
+submit_urgent(struct rota_model *model, const struct rota_tensor *inputs, int priority, int limit_s)
+{
+	struct rota_request *request = prepare_request(model, inputs);
+
+	rota_request_set_priority(request, priority);
+	rota_request_set_time_limit(request, limit_s * ROTA_SECOND);
+	assert_ok(rota_request_submit(request, &err));
+	return request;
+}
+
 START_TEST(what_gathers_during_one_batch_is_the_next)
 {
 	struct test_job job =
 		start_job(_i ? DOUBLER("batch: 4, stack: false, ") : DOUBLER("batch: 8, "));
 	struct rota_request *first = submit_held(job.model, INTS(HOLD)), *requests[6];
 
-	for (int i = 0; i < 6; i++) {
-		requests[i] = prepare_request(job.model, &INTS(i, 7));
-		rota_request_set_time_limit(requests[i], 100 * ROTA_SECOND);
-		assert_ok(rota_request_submit(requests[i], &err));
-	}
+	for (int i = 0; i < 6; i++)
+		requests[i] = submit_urgent(job.model, &INTS(i, 7), 0, 100);
 	panel->is_open = true;
 	finish_with(first, INTS(2 * HOLD));
 	for (int i = 0; i < 6; i++)
@@ -138,12 +146,9 @@ START_TEST(rows_go_by_priority_then_deadline_then_age)
 	struct test_job job = start_job(DOUBLER(""));
 	struct rota_request *first = submit_held(job.model, INTS(HOLD)), *requests[5];
 
-	for (int i = 0; i < 5; i++) {
-		requests[i] = prepare_request(job.model, &INTS(cases[i].place));
-		rota_request_set_priority(requests[i], cases[i].priority);
-		rota_request_set_time_limit(requests[i], cases[i].limit_s * ROTA_SECOND);
-		assert_ok(rota_request_submit(requests[i], &err));
-	}
+	for (int i = 0; i < 5; i++)
+		requests[i] = submit_urgent(job.model, &INTS(cases[i].place), cases[i].priority,
+					    cases[i].limit_s);
 	panel->is_open = true;
 	for (int i = 0; i < 5; i++)
 		finish_with(requests[i], INTS(2 * cases[i].place));
@@ -184,15 +189,66 @@ START_TEST(endless_loops_of_high_priority_starve_nobody)
 	struct test_job job = start_job(decoder);
 	struct rota_request *endless[9];
 
-	for (int i = 0; i < 9; i++) {
-		endless[i] = prepare_request(job.model, INPUTS(INT(0), INT(INT32_MAX)));
-		rota_request_set_priority(endless[i], 1);
-		assert_ok(rota_request_submit(endless[i], &err));
-	}
+	for (int i = 0; i < 9; i++)
+		endless[i] = submit_urgent(job.model, INPUTS(INT(0), INT(INT32_MAX)), 1, 0);
 	await(panel->states == 9);
 	finish_with(submit_request(job.model, INPUTS(INT(1), INT(3))), INT(6));
 	for (int i = 0; i < 9; i++)
 		rota_request_free(endless[i]);
+	finish_staged_job(&job);
+}
+END_TEST
+
+static const char rival[] = "name: rival\n" DOUBLER("");
+
+START_TEST(a_batch_that_is_not_full_keeps_its_deadline)
+{
+	struct test_job job = start_job_with(TEXTS(rival, DOUBLER("batch: 8, ")), OPTIONS());
+	struct rota_request *first = submit_held(job.model, INTS(HOLD)), *requests[20];
+
+	for (int i = 0; i < 20; i++)
+		requests[i] = submit_urgent(job.model, &INTS(i), 0, 200);
+
+	struct rota_request *soonest = submit_urgent(model_of(&job, "g"), &INTS(77), 0, 100);
+	struct rota_request *latest = submit_urgent(model_of(&job, "g"), &INTS(78), 0, 300);
+
+	panel->is_open = true;
+	finish_with(soonest, INTS(154));
+	finish_with(latest, INTS(156));
+	for (int i = 0; i < 20; i++)
+		finish_with(requests[i], INTS(2 * i));
+	require(panel->firsts[1] == 77 && panel->sizes[1] == 2);
+	rota_request_free(first);
+	finish_staged_job(&job);
+}
+END_TEST
+
+START_TEST(a_loop_and_another_stage_s_backlog_both_go_on)
+{
+	enum {
+		BACKLOG = 100,
+		ITERATIONS = 40,
+		MARK = 1000
+	};
+	struct test_job job = start_job_with(TEXTS(rival, decoder), OPTIONS());
+	struct rota_request *first = submit_held(job.model, INTS(HOLD)), *requests[BACKLOG];
+	int last = 0;
+
+	for (int i = 0; i < BACKLOG; i++)
+		requests[i] = submit_request(job.model, &INTS(i));
+
+	struct rota_request *loop =
+		submit_urgent(model_of(&job, "g"), INPUTS(INT(MARK), INT(ITERATIONS)), _i, 0);
+
+	panel->is_open = true;
+	finish_with(loop, INT(MARK * ITERATIONS * (ITERATIONS + 1) / 2));
+	for (int i = 0; i < BACKLOG; i++)
+		finish_with(requests[i], INTS(2 * i));
+	for (int at = 0; at < panel->logged; at++)
+		last = panel->firsts[at] == MARK ? at : last;
+	ck_assert_int_gt(last, ITERATIONS);
+	ck_assert_int_lt(last, ITERATIONS + BACKLOG / 2);
+	rota_request_free(first);
 	finish_staged_job(&job);
 }
 END_TEST
@@ -263,5 +319,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, endless_loops_of_high_priority_starve_nobody);
 	tcase_add_test(tests, a_busy_replica_is_passed_over_by_every_client);
 	tcase_add_loop_test(tests, a_graph_is_ready_while_one_replica_is, 0, 2);
+	tcase_add_test(tests, a_batch_that_is_not_full_keeps_its_deadline);
+	tcase_add_loop_test(tests, a_loop_and_another_stage_s_backlog_both_go_on, 0, 2);
 	return suite;
 }

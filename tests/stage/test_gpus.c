@@ -26,6 +26,35 @@ START_TEST(a_stage_on_the_host_sits_between_kernels_and_is_minded)
 }
 END_TEST
 
+START_TEST(the_plans_for_each_replica_share_the_weights_on_a_gpu)
+{
+	static const char header[] =
+		"{\"w\":{\"dtype\":\"I32\",\"shape\":[524288],\"data_offsets\":[0,2097152]}}";
+	const uint64_t header_bytes = strlen(header);
+	const int fd = memfd_create("weights", MFD_CLOEXEC);
+	char text[1024];
+
+	require(write(fd, &header_bytes, 8) == 8 && dprintf(fd, "%s", header) > 0 &&
+		ftruncate(fd, (off_t)header_bytes + 8 + (2 << 20)) == 0);
+	snprintf(text, sizeof(text),
+		 "inputs: [{name: x, " INT_VECTOR "}]\nnodes:\n"
+		 "- {name: w, op: Const, file: /proc/self/fd/%d, tensor: w, device: GPU:0}\n"
+		 "- {name: same, op: Equal, inputs: [w, w]}\n"
+		 "- {name: s, op: Stage, inputs: [x], replicas: [CPU:0, CPU:1], %s}\n"
+		 "outputs: {y: s}\n",
+		 fd, DOES("double") ", " INT_VECTOR);
+	setenv("ROTA_DOUBLE_MEMORY_MIB", "3", true);
+
+	struct test_job job = start_on_gpus(text);
+	struct rota_request *held = submit_held(job.model, INTS(HOLD));
+
+	finish_with(submit_request(job.model, &INTS(4)), INTS(8));
+	panel->is_open = true;
+	finish_with(held, INTS(2 * HOLD));
+	finish_staged_job(&job);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	TCase *tests;
@@ -37,5 +66,6 @@ Suite *test_suite(void)
 	if (rig_has_cliques(3, 2))
 		tcase_add_loop_test(tests, overlapping_cliques_never_deadlock, 0, 2);
 	tcase_add_test(tests, a_stage_on_the_host_sits_between_kernels_and_is_minded);
+	tcase_add_test(tests, the_plans_for_each_replica_share_the_weights_on_a_gpu);
 	return suite;
 }

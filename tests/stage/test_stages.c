@@ -9,6 +9,10 @@
 		sizeof((type[]){ __VA_ARGS__ }), \
 		{ type_code, 2, { sizeof((type[]){ __VA_ARGS__ }) / sizeof(type) / 2, 2 } } })
 
+#define BUTTERFLY DOES("butterfly")
+#define TOTALS DOES("total") ", " INT_SCALAR
+#define LAGS DOES("lag") ", " INT_VECTOR
+
 static const char doubler[] = "name: doubler\ninputs: [{name: x, " INT_VECTOR "}]\n"
 			      "outputs: {y: {Stage: x, " DOES("double") ", " INT_VECTOR "}}\n";
 static const char totals[] =
@@ -208,6 +212,104 @@ START_TEST(a_slow_stage_is_alive_while_it_is_wanted_and_stuck_after_that)
 }
 END_TEST
 
+START_TEST(a_deadline_passes_while_a_stage_runs)
+{
+	struct test_job job = start_job(doubler);
+	struct rota_request *request = prepare_request(job.model, &INTS(HOLD_IF_WANTED));
+
+	/* On a busy machine it may pass before the stage begins. */
+	for (int64_t limit_ns = 20 * ROTA_MS; !panel->held; limit_ns *= 2) {
+		rota_request_set_time_limit(request, limit_ns);
+		assert_ok(rota_request_submit(request, &err));
+		assert_fails(rota_request_wait(request, 0, &err), ROTA_DEADLINE_EXCEEDED, "");
+	}
+	finish_with(submit_request(job.model, &INTS(3)), INTS(6));
+	rota_request_free(request);
+	finish_staged_job(&job);
+}
+END_TEST
+
+START_TEST(a_kept_input_is_not_overwritten_by_its_client_s_next)
+{
+	static const char lagger[] = "inputs: [{name: x, " INT_VECTOR "}]\n"
+				     "outputs: {y: {Stage: x, " LAGS "}}\n";
+	struct test_job job = start_job(lagger);
+	int32_t first[200] = { 1 }, second[200] = { 2 };
+	const struct rota_tensor old = { first, sizeof(first), { ROTA_INT32, 1, { 200 } } };
+	struct rota_request *request = run_request(job.model, &old);
+
+	assert_ok(rota_request_copy_input(
+		request, 0, &(struct rota_tensor){ second, sizeof(second), old.spec }, &err));
+	assert_ok(rota_request_submit(request, &err));
+	finish_with(request, old);
+	rota_request_free(run_request(job.model, &INTS(0)));
+	finish_staged_job(&job);
+}
+END_TEST
+
+START_TEST(a_lone_row_that_could_be_stacked_must_fit_its_outputs)
+{
+	struct test_job job =
+		start_job("inputs: [{name: x, dtype: int32, shape: [-1, 2]}]\nnodes:\n"
+			  "  s: {Stage: [x, x], batch: 4, " BUTTERFLY ", outputs: [\n"
+			  "    {name: p, dtype: int32, shape: [1, 2]}, {name: q, dtype: int64, "
+			  "shape: [1, 2]}]}\n"
+			  "outputs: {y: s.p}\n");
+
+	finish_with(submit_request(job.model, &PAIRS(ROTA_INT32, int32_t, 1, 2)),
+		    PAIRS(ROTA_INT32, int32_t, 2, 4));
+	finish_failing(submit_request(job.model, &PAIRS(ROTA_INT32, int32_t, 1, 2, 3, 4)),
+		       ROTA_INVALID_ARGUMENT,
+		       "output 'p': the graph expects int32[1, 2], not int32[2, 2]");
+	finish_staged_job(&job);
+}
+END_TEST
+
+START_TEST(each_output_keeps_its_identity_through_branches_and_loops)
+{
+	struct test_job job = start_job(
+		"inputs: [{name: x, dtype: int32, shape: [-1, 2]}, {name: n, " INT_SCALAR "}]\n"
+		"nodes:\n"
+		"  s: {Stage: [x, [[1, 2]]], batch: 2, device: CPU:0, " BUTTERFLY "}\n"
+		"  w:\n"
+		"    init: {i: 0, a: s.sum, b: s.difference}\n"
+		"    while: {Less: [i, n]}\n"
+		"    nodes: {t: {Stage: [a, s.sum], batch: 2, device: CPU:1, " BUTTERFLY "}}\n"
+		"    next: {i: {Add: [i, 1]}, a: t.sum, b: {Add: [t.difference, s.difference]}}\n"
+		"outputs:\n"
+		"  a: {if: {Less: [0, n]}, then: w.a, else: s.sum}\n"
+		"  b: {if: {Less: [0, n]}, then: w.b, else: s.difference}\n");
+
+	for (int n = 0; n <= 3; n += 3) {
+		struct rota_request *request =
+			run_request(job.model, INPUTS(PAIRS(ROTA_INT32, int32_t, 5, 9), INT(n)));
+
+		assert_output(request, 0, PAIRS(ROTA_INT32, int32_t, 6 * (n + 1), 11 * (n + 1)));
+		assert_output(request, 1, PAIRS(ROTA_INT64, int64_t, n ? 16 : 4, n ? 29 : 7));
+		rota_request_free(request);
+	}
+	finish_staged_job(&job);
+}
+END_TEST
+
+START_TEST(iterations_that_could_run_in_any_order_reach_a_state_in_theirs)
+{
+	struct test_job job = start_job(
+		"inputs: [{name: n, " INT_SCALAR "}]\nnodes:\n"
+		"  w:\n    init: {i: 0, last: 0}\n    while: {Less: [i, n]}\n"
+		"    nodes: {late: {if: {Less: [i, 2]}, then: {Add: [i, 0], device: CPU:1}, else: "
+		"i}}\n"
+		"    next: {i: {Add: [i, 1]}, last: {Stage: late, device: CPU:0, " TOTALS "}}\n"
+		"    device: CPU:0\n"
+		"outputs: {y: w.last}\n");
+
+	finish_with(submit_request(job.model, &INT(30)), INT(29 * 30 * 31 / 3));
+	for (int i = 0; i < 30; i++)
+		ck_assert_int_eq(panel->firsts[i], i);
+	finish_staged_job(&job);
+}
+END_TEST
+
 #define WITH_X(keys) "inputs: [{name: x, " INT_VECTOR "}]\nnodes:\n  s: {Stage: " keys "}\n"
 
 static const char *const mistakes[][2] = {
@@ -268,5 +370,10 @@ Suite *test_suite(void)
 	tcase_add_test(tests, cancellations_are_answered_while_a_stage_runs);
 	tcase_add_test(tests, a_slow_stage_is_alive_while_it_is_wanted_and_stuck_after_that);
 	tcase_add_loop_test(tests, mistakes_are_named, 0, sizeof(mistakes) / sizeof(*mistakes));
+	tcase_add_test(tests, a_deadline_passes_while_a_stage_runs);
+	tcase_add_test(tests, a_kept_input_is_not_overwritten_by_its_client_s_next);
+	tcase_add_test(tests, a_lone_row_that_could_be_stacked_must_fit_its_outputs);
+	tcase_add_test(tests, each_output_keeps_its_identity_through_branches_and_loops);
+	tcase_add_test(tests, iterations_that_could_run_in_any_order_reach_a_state_in_theirs);
 	return suite;
 }
