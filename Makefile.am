@@ -32,6 +32,10 @@ AM_TESTS_ENVIRONMENT = export ROTA_PROGRAM='$(built_program)' ROTA_SOURCE='$(abs
 	ROTA_SHARED="$${ROTA_SHARED:-$(shared_folder)}" PYTHON="$${PYTHON:-python3}" \
 	ROTA_BUILD='$(abs_top_builddir)' ROTA_CC='$(CC)' ROTA_CXX='$(WORKING_CXX)';
 
+# What must be there before a single target is made, or two makes share the folder.
+.PHONY: built-sources
+built-sources: $(BUILT_SOURCES)
+
 # Nothing in an ordinary build notices a header or a page of the manual that no list names.
 dist-hook:
 	cd $(top_srcdir) && find docs lib shm tests tools \( -name '*.h' -o -path 'docs/*.md' \) \

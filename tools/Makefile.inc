@@ -1,4 +1,4 @@
-EXTRA_DIST += tools/build.sh tools/demo tools/requirements.txt tools/setup tools/test \
+EXTRA_DIST += tools/build.sh tools/cross.sh tools/demo tools/requirements.txt tools/setup tools/test \
 	tools/tidy.mk
 
 # Linked with the library's objects, not with librota: it starts sooner and is no libtool wrapper.

@@ -8,6 +8,7 @@ trap 'rm -rf "$folder"' EXIT
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:log_path=$folder/report
 # Beside gcc's ASan, only UBSan's summary goes to the file.
 export UBSAN_OPTIONS=${UBSAN_OPTIONS:-}:log_path=$folder/report:print_summary=1:print_stacktrace=1
+export TSAN_OPTIONS=${TSAN_OPTIONS:-}:log_path=$folder/report
 
 # Leaks are reported at exit, perhaps after the test's own. All inherit a lock with their input.
 touch "$folder/input"
