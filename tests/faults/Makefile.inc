@@ -21,4 +21,5 @@ tests_faults_test_shortages_SOURCES = tests/faults/test_shortages.c \
 	tests/faults/shortage/commands.c tests/faults/shortage/graphs.c \
 	tests/faults/shortage/lives.h tests/faults/shortage/ranks.c tests/faults/shortage/shortage.c
 tests_faults_test_shortages_LDFLAGS = $(shortage_wraps)
-EXTRA_tests_faults_test_shortages_DEPENDENCIES = tests/faults/shortage/rota
+EXTRA_tests_faults_test_shortages_DEPENDENCIES = tests/faults/shortage/rota tests/stage/plugin.la
+tests_faults_test_shortages_CPPFLAGS = $(stage_cppflags)

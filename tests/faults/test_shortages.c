@@ -184,6 +184,7 @@ Suite *test_suite(void)
 	pattern = getenv("ROTA_TEST_SHORTAGES");
 	write_script();
 	use_own_command();
+	prepare_stages();
 	take_census();
 	for (unsigned life = 0; life < ROTA_COUNT(lives); life++)
 		(pattern ? add_every_trial : add_sample)(life);

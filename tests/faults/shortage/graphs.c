@@ -1,10 +1,11 @@
-/* A job of graphs: load, compile, start, attach, requests, a stream, a collective, a restart. */
+/* A job of graphs: start, attach, requests, a collective, stages, a stream, a restart. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "client/client.h"
 #include "tests/faults/shortage/lives.h"
+#include "tests/stage/staging.h"
 #include "tests/support/relay.h"
 
 enum {
@@ -16,7 +17,20 @@ static const char doubling_text[] = "name: doubling\nworkers: 2\ndevices: CPU\n"
 				    "inputs: [{name: x, dtype: int32, shape: [-1]}]\n"
 				    "outputs: {y: {AllReduce: x}}\n";
 
-static struct rota_error err;
+#define STAGE(input, job) "Stage: " input ", batch: 4, " INT_VECTOR ", " DOES(job)
+
+static const char staged_text[] =
+	"name: staged\ninputs: [{name: x, " INT_VECTOR "}]\nnodes:\n"
+	" twice: {device: CPU:0, " STAGE("x", "double") "}\n"
+							" sum: {devices: [CPU:0, CPU:1], " STAGE(
+								"twice",
+								"sum") "}\n"
+								       "outputs: {y: sum@1}\n";
+
+void prepare_stages(void)
+{
+	open_panel();
+}
 
 static bool parse(const char *text, struct rota_graph **out)
 {
@@ -25,7 +39,7 @@ static bool parse(const char *text, struct rota_graph **out)
 
 static struct rota_job *start(void)
 {
-	struct rota_graph *graphs[3] = { 0 };
+	struct rota_graph *graphs[4] = { 0 };
 	const struct rota_job_options options = { .size = sizeof(options),
 						  .graphs = (const struct rota_graph **)graphs,
 						  .graph_count = ROTA_COUNT(graphs),
@@ -36,7 +50,7 @@ static struct rota_job *start(void)
 
 	snprintf(path, sizeof(path), "%s/docs/examples/growth.yaml", getenv("ROTA_SOURCE"));
 	if (parse(relay_text(WORKERS), &graphs[0]) && parse(doubling_text, &graphs[1]) &&
-	    succeeds(rota_graph_load(path, &graphs[2], &err)))
+	    parse(staged_text, &graphs[2]) && succeeds(rota_graph_load(path, &graphs[3], &err)))
 		(void)succeeds(rota_job_start(&options, &job, &err));
 	for (size_t i = 0; i < ROTA_COUNT(graphs); i++)
 		rota_graph_free(graphs[i]);
@@ -77,16 +91,16 @@ static void relay(const struct test_job *job)
 	}
 }
 
-static void reduce(const struct test_job *job)
+static void multiply(const struct test_job *job, const char *model, int32_t factor)
 {
-	struct rota_request *request = submit(job, "doubling", counting(0, RELAY_LARGE));
+	struct rota_request *request = submit(job, model, counting(0, RELAY_LARGE));
 
 	if (finishes(request)) {
-		const struct rota_tensor doubled = counting(0, RELAY_LARGE);
+		const struct rota_tensor products = counting(0, RELAY_LARGE);
 
 		for (int32_t i = 0; i < RELAY_LARGE; i++)
-			((int32_t *)doubled.data)[i] *= 2;
-		assert_output(request, 0, doubled);
+			((int32_t *)products.data)[i] *= factor;
+		assert_output(request, 0, products);
 	}
 	rota_request_free(request);
 }
@@ -118,7 +132,8 @@ static bool is_ready(const struct test_job *job)
 static void serve(const struct test_job *job)
 {
 	relay(job);
-	reduce(job);
+	multiply(job, "doubling", 2);
+	multiply(job, "staged", 4);
 	stream(job);
 }
 

@@ -12,6 +12,9 @@ struct baseline {
 	char output[8192];
 };
 
+/* Once, before any life. */
+void prepare_stages(void);
+
 void live_as_graphs(struct baseline *baseline);
 void live_as_ranks(struct baseline *baseline);
 void live_as_run(struct baseline *baseline);
