@@ -42,7 +42,7 @@ static bool switch_to(uid_t user)
 /* With a copy of the command, since the build may lie where only root can look. */
 static void become(uid_t user)
 {
-	const int built = open(getenv("ROTA_PROGRAM"), O_RDONLY | O_CLOEXEC);
+	const int built = open(getenv("ROTA_PROGRAM") ?: "", O_RDONLY | O_CLOEXEC);
 	char path[64];
 
 	require(built >= 0 && switch_to(user));
