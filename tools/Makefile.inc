@@ -14,3 +14,7 @@ tools_rota_SOURCES += tools/status.c tools/status.h tools/status_json.c tools/st
 	tools/status_watch.c tools/status_words.c
 tools_rota_SOURCES += tools/trace/command.c tools/trace/perfetto.c tools/trace/summary.c \
 	tools/trace/timeline.c tools/trace/timeline.h tools/trace/trace.h
+
+# bash-completion loads a file that has the command's name.
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = tools/completions/rota

@@ -1,4 +1,5 @@
 package_tests = tests/package/headers.sh tests/package/readme.sh tests/package/usage.sh
+package_tests += tests/package/completion.sh
 TESTS += $(package_tests)
 EXTRA_DIST += $(package_tests) tests/package/exports.sh tests/package/installed.c
 CLEANFILES += tests/package/installed tests/package/client tests/package/ranks
