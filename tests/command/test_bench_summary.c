@@ -103,8 +103,8 @@ START_TEST(a_percentile_needs_a_sample_beyond_it)
 	static double ns[2000];
 	struct bench_samples samples = { .rounds = 2, .per_round = 1000, .rota = { "rota", ns } };
 
-	for (size_t i = 0; i < ROTA_COUNT(ns); i++)
-		ns[i] = (double)(ROTA_COUNT(ns) - i);
+	for (int i = 0; i < 2000; i++)
+		ns[i] = 2000 - i;
 
 	struct bench_row row = summarise(NULL, &samples);
 
