@@ -2,9 +2,8 @@
 #include "collective/methods.h"
 
 enum {
-	/* What a member may read from all the others for the sake of one hop instead of two. */
-	MOST_UNSPLIT_BYTES = 4 << 10,
 	LEAST_SHARE_BYTES = 1 << 10, /* that is worth two messages to each of many members */
+	LEAST_FAR_SHARE_BYTES = 16 << 10,
 };
 
 struct rota_route rota_route_of(const struct rota_exchange *exchange, unsigned rank)
@@ -33,16 +32,52 @@ static bool should_split(const struct rota_exchange *exchange)
 	if (exchange->block_bytes <= ROTA_INLINE_BYTES || !exchange->def->reduces ||
 	    exchange->def->scatters || (exchange->def->rooted && others == 1))
 		return false;
-	return exchange->block_bytes * others > MOST_UNSPLIT_BYTES;
+	if (!exchange->clique->spans_hosts)
+		return exchange->block_bytes * others > ROTA_MOST_UNSPLIT_BYTES;
+	/* Between two, as much would cross the network either way. */
+	return others > 1 && exchange->block_bytes * others > ROTA_MOST_UNSPLIT_FAR_BYTES;
+}
+
+/* In the other kinds, no two members of a host send or need the same data. */
+static bool should_go_in_tiers(const struct rota_exchange *exchange)
+{
+	return exchange->clique->teams.are_hosts &&
+	       (exchange->def->reduces ? rota_exchange_has_subtotals(exchange)
+				       : exchange->def->uniform);
+}
+
+static struct rota_subtotalling subtotalling_of(const struct rota_exchange *exchange)
+{
+	return (struct rota_subtotalling){ exchange->spec->dtype,
+					   rota_reduction_in(exchange->envelope.flags),
+					   exchange->clique->size };
+}
+
+void rota_exchange_subtotal(const struct rota_exchange *exchange, void *out,
+			    const void *const *inputs, size_t size_bytes)
+{
+	if (size_bytes)
+		rota_reduce_to_subtotal(subtotalling_of(exchange), out, inputs,
+					rota_team_of(exchange->clique, exchange->clique->rank).size,
+					rota_element_count(exchange, size_bytes));
+}
+
+void rota_exchange_total(const struct rota_exchange *exchange, void *out,
+			 const void *const *subtotals, size_t size_bytes)
+{
+	rota_reduce_subtotals(subtotalling_of(exchange), out, subtotals,
+			      exchange->clique->teams.count,
+			      rota_element_count(exchange, size_bytes));
 }
 
 void rota_exchange_plan_pieces(struct rota_exchange *exchange, unsigned pieces_per_round)
 {
-	const unsigned size = exchange->clique->size;
 	const size_t most_bytes = rota_most_piece_bytes(exchange->clique);
 	size_t share_bytes = rota_divide_up(exchange->block_bytes, pieces_per_round);
 
-	if (size > ROTA_FEW_MEMBERS)
+	if (exchange->clique->spans_hosts)
+		share_bytes = ROTA_GREATER(share_bytes, LEAST_FAR_SHARE_BYTES);
+	else if (exchange->clique->teams.count)
 		share_bytes = ROTA_GREATER(share_bytes, LEAST_SHARE_BYTES);
 	exchange->rounds = rota_divide_up(share_bytes, most_bytes);
 	exchange->piece_bytes =
@@ -51,6 +86,10 @@ void rota_exchange_plan_pieces(struct rota_exchange *exchange, unsigned pieces_p
 
 int rota_exchange_begin_rounds(struct rota_exchange *exchange, struct rota_error *err)
 {
+	if (rota_unlikely(should_go_in_tiers(exchange))) {
+		rota_tiers_begin(exchange);
+		return ROTA_OK;
+	}
 	exchange->sent = exchange->taken = exchange->gathered = 0;
 	exchange->splits = should_split(exchange);
 	return exchange->splits ? rota_split_begin(exchange, err)
@@ -67,7 +106,7 @@ int rota_exchange_begin(struct rota_exchange *exchange, struct rota_error *err)
 	exchange->route = (struct rota_route){ ROTA_EVERY_RANK, ROTA_EVERY_RANK };
 	if (rota_likely(exchange->spec))
 		exchange->route = rota_route_of(exchange, exchange->clique->rank);
-	if (exchange->clique->size > ROTA_FEW_MEMBERS) {
+	if (exchange->clique->teams.count) {
 		rc = rota_relay_begin(exchange, err);
 	} else {
 		rc = rota_exchange_begin_rounds(exchange, err);
@@ -91,6 +130,8 @@ bool rota_exchange_needs(const struct rota_exchange *exchange, unsigned rank)
 	case ROTA_STAGE_REDUCING:
 	case ROTA_STAGE_GATHERING:
 		return rota_split_needs(exchange, rank);
+	case ROTA_STAGE_TIERS:
+		return rota_tiers_needs(exchange, rank);
 	case ROTA_STAGE_DONE:
 		return false;
 	default:
@@ -190,6 +231,8 @@ int rota_exchange_advance(struct rota_exchange *exchange, struct rota_error *err
 			rc = rota_direct_advance(exchange, err);
 		else if (exchange->stage >= ROTA_STAGE_REDUCING)
 			rc = rota_split_advance(exchange, err);
+		else if (exchange->stage == ROTA_STAGE_TIERS)
+			rc = rota_tiers_advance(exchange, err);
 		else
 			rc = rota_relay_advance(exchange, err);
 	}

@@ -2,35 +2,21 @@
  * One collective over links, for workers and ranks alike. It never waits: its user puts what
  * arrives in the inboxes, and calls it again.
  *
- * It opens in a way that depends on the number of members alone, with messages that describe the
+ * It opens in a way that depends only on where the members are, with messages that describe the
  * whole operation. So all members notice a disagreement, and none is left with a message that it
- * does not expect. Up to ROTA_FEW_MEMBERS each tell every other; more go through leaders (relay.c).
+ * does not expect. Members that are in teams go through leaders (relay.c); a few tell each other.
  *
  * Data rides on the opening if it can. The rest follows in rounds of pieces that stay in cache:
  * straight to whoever needs them (direct.c), or for a large reduction, to the one member that
- * reduces that part for all (split.c).
+ * reduces that part for all (split.c), or through one member of each host (tiers.c).
  */
 #ifndef ROTA_COLLECTIVE_EXCHANGE_H
 #define ROTA_COLLECTIVE_EXCHANGE_H
 
+#include "collective/clique.h"
 #include "collective/kinds.h"
-#include "transport/link.h"
 
 #define ROTA_EVERY_RANK (ROTA_NO_RANK - 1)
-
-enum {
-	ROTA_FEW_MEMBERS = 8
-};
-
-struct rota_clique {
-	unsigned size;
-	unsigned rank;
-	struct rota_link **links; /* by rank; NULL at its own */
-	struct rota_store *store;
-	const struct rota_board *board;
-	unsigned seat;
-	struct rota_device_clique *on_device; /* for GPUs, which exchange without the links */
-};
 
 /* Whose messages it needs next. */
 enum rota_exchange_stage {
@@ -38,6 +24,7 @@ enum rota_exchange_stage {
 	ROTA_STAGE_TEAM,      /* a leader, its team's */
 	ROTA_STAGE_LEADERS,   /* a leader, the other leaders' */
 	ROTA_STAGE_VERDICT,   /* its leader's */
+	ROTA_STAGE_TIERS,     /* those that its next part needs */
 	ROTA_STAGE_DIRECT,    /* its partners' */
 	ROTA_STAGE_REDUCING,  /* everyone's, if it has a piece in this round */
 	ROTA_STAGE_GATHERING, /* those of the members that have one */
@@ -48,6 +35,13 @@ enum rota_exchange_stage {
 struct rota_route {
 	uint32_t from;
 	uint32_t to;
+};
+
+/* How far a member has got in tiers.c. */
+struct rota_tier {
+	size_t beat;
+	unsigned phase;
+	unsigned owner;
 };
 
 struct rota_exchange {
@@ -73,8 +67,9 @@ struct rota_exchange {
 	bool splits;
 	size_t piece_bytes;
 	size_t rounds, sent, taken, gathered;
-	struct rota_value_queue
-		held; /* spare pieces; or a leader's bundle, or its team's failure */
+	/* Spare pieces; a leader's bundle, or its team's failure; or what it passes itself. */
+	struct rota_value_queue held;
+	struct rota_tier tier;
 };
 
 /* Sends the first messages. After a failure the members are out of step. */
@@ -107,11 +102,6 @@ static inline bool rota_exchange_is_done(const struct rota_exchange *exchange)
 static inline void rota_exchange_end(struct rota_exchange *exchange)
 {
 	rota_value_queue_clear(&exchange->held);
-}
-
-static inline unsigned rota_clique_seat(const struct rota_clique *clique, unsigned rank)
-{
-	return rank == clique->rank ? clique->seat : clique->links[rank]->peer.seat;
 }
 
 #endif

@@ -4,6 +4,12 @@
 
 #include "collective/exchange.h"
 
+enum {
+	/* What a member may read from all the others for the sake of one hop instead of two. */
+	ROTA_MOST_UNSPLIT_BYTES = 4 << 10,
+	ROTA_MOST_UNSPLIT_FAR_BYTES = 128 << 10,
+};
+
 /* A part of each block. */
 struct rota_piece {
 	size_t offset;
@@ -29,16 +35,21 @@ static inline bool rota_route_has(uint32_t end, unsigned rank)
 	return end == ROTA_EVERY_RANK || end == rank;
 }
 
-/* All that a member takes in in one round should fit its second-level cache. */
+/*
+ * All that a member takes in in one round should fit its second-level cache. But each message to
+ * another host costs microseconds, which matters more.
+ */
 static inline size_t rota_most_piece_bytes(const struct rota_clique *clique)
 {
-	return clique->size <= 16 ? 32 << 10 : (512 << 10) / clique->size;
+	const size_t most_bytes = clique->spans_hosts ? 256 << 10 : 32 << 10;
+
+	return clique->size <= 16 ? most_bytes : 16 * most_bytes / clique->size;
 }
 
 /* Whether @round is the opening too, in which every member hears from every other. */
 static inline bool rota_round_opens(const struct rota_exchange *exchange, size_t round)
 {
-	return round == 0 && exchange->clique->size <= ROTA_FEW_MEMBERS;
+	return round == 0 && !exchange->clique->teams.count;
 }
 
 static inline struct rota_piece rota_piece_at(const struct rota_exchange *exchange, size_t index)
@@ -58,6 +69,21 @@ static inline size_t rota_block_for(const struct rota_exchange *exchange, unsign
 static inline size_t rota_element_count(const struct rota_exchange *exchange, size_t size_bytes)
 {
 	return size_bytes >> __builtin_ctz(rota_dtype_sizes[exchange->spec->dtype]);
+}
+
+/* Whether each host reduces its own members' inputs first. */
+static inline bool rota_exchange_has_subtotals(const struct rota_exchange *exchange)
+{
+	return exchange->clique->teams.are_hosts && exchange->spec && exchange->def->reduces &&
+	       rota_has_subtotals(exchange->spec->dtype,
+				  rota_reduction_in(exchange->envelope.flags));
+}
+
+/* The size of a subtotal of inputs of @size_bytes. */
+static inline size_t rota_subtotal_bytes(const struct rota_exchange *exchange, size_t size_bytes)
+{
+	return rota_element_count(exchange, size_bytes) *
+	       rota_dtype_sizes[rota_subtotal_dtype(exchange->spec->dtype)];
 }
 
 static inline void rota_exchange_enter(struct rota_exchange *exchange,
@@ -107,6 +133,14 @@ int rota_exchange_compare(const struct rota_exchange *exchange, unsigned peer,
 ROTA_COLD int rota_exchange_fail_unexpected(const struct rota_exchange *exchange, unsigned peer,
 					    struct rota_error *err);
 
+/* Reduces @size_bytes of the inputs of this member's team. */
+void rota_exchange_subtotal(const struct rota_exchange *exchange, void *out,
+			    const void *const *inputs, size_t size_bytes);
+
+/* Makes @size_bytes of the result, from each team's subtotal. */
+void rota_exchange_total(const struct rota_exchange *exchange, void *out,
+			 const void *const *subtotals, size_t size_bytes);
+
 /* Cuts a block into rounds of equal pieces. */
 void rota_exchange_plan_pieces(struct rota_exchange *exchange, unsigned pieces_per_round);
 
@@ -130,5 +164,9 @@ void rota_direct_assemble(const struct rota_exchange *exchange, struct rota_rout
 int rota_split_begin(struct rota_exchange *exchange, struct rota_error *err);
 int rota_split_advance(struct rota_exchange *exchange, struct rota_error *err);
 bool rota_split_needs(const struct rota_exchange *exchange, unsigned rank);
+
+void rota_tiers_begin(struct rota_exchange *exchange);
+int rota_tiers_advance(struct rota_exchange *exchange, struct rota_error *err);
+bool rota_tiers_needs(const struct rota_exchange *exchange, unsigned rank);
 
 #endif

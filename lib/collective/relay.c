@@ -1,10 +1,11 @@
 /*
- * How many members open: in teams of about the root of their number. Each tells its leader, the
- * leaders tell each other, and each gives its team the verdict. That is three hops, but about 3N
- * messages instead of N squared.
+ * How members in teams open. Each tells its leader, the leaders tell each other, and each gives its
+ * team the verdict. That is three hops, but with teams of the root of their number, about 3N
+ * messages instead of N squared; and with a team for each host, one between each two hosts.
  *
- * Small inputs go along, whole, so a leader has them all and the verdict is the output. Leaders
- * pass on no partial result, so the bits are those of every other method.
+ * Small inputs go along, so a leader has them all and the verdict is the output. A leader bundles
+ * them whole, unless its team is a host that has a subtotal. Either way, the bits are those of the
+ * method for large inputs.
  */
 #include "collective/methods.h"
 
@@ -12,36 +13,18 @@ enum {
 	MOST_RELAYED_BYTES = 32 << 10 /* of all members' inputs */
 };
 
-struct team {
-	unsigned leader;
-	unsigned end;
-};
-
-static unsigned team_size(const struct rota_clique *clique)
+static struct rota_team own_team(const struct rota_exchange *exchange)
 {
-	unsigned size = 3;
-
-	while (size * size < clique->size)
-		size++;
-	return size;
-}
-
-static struct team team_of(const struct rota_clique *clique, unsigned rank)
-{
-	const unsigned size = team_size(clique), leader = rank - rank % size;
-
-	return (struct team){ leader, ROTA_LESSER(leader + size, clique->size) };
+	return rota_team_of(exchange->clique, exchange->clique->rank);
 }
 
 bool rota_relay_needs(const struct rota_exchange *exchange, unsigned rank)
 {
-	const unsigned leader = team_of(exchange->clique, rank).leader;
-
 	if (exchange->stage == ROTA_STAGE_TEAM)
-		return leader == exchange->clique->rank;
+		return rota_is_teammate(exchange->clique, rank);
 	if (exchange->stage == ROTA_STAGE_LEADERS)
-		return leader == rank;
-	return rank == team_of(exchange->clique, exchange->clique->rank).leader;
+		return rank == rota_team_of(exchange->clique, rank).ranks[0];
+	return rank == own_team(exchange).ranks[0];
 }
 
 static size_t times_members_if(const struct rota_exchange *exchange, bool many)
@@ -49,23 +32,40 @@ static size_t times_members_if(const struct rota_exchange *exchange, bool many)
 	return exchange->block_bytes * (many ? exchange->clique->size : 1);
 }
 
+static size_t whole_input_bytes(const struct rota_exchange *exchange)
+{
+	return times_members_if(exchange, exchange->def->scatters);
+}
+
 static bool is_relayed(const struct rota_exchange *exchange)
 {
-	return times_members_if(exchange, exchange->def->scatters) * exchange->clique->size <=
+	const struct rota_clique *clique = exchange->clique;
+
+	if (rota_exchange_has_subtotals(exchange) && exchange->def->uniform)
+		return exchange->block_bytes * clique->teams.count <= ROTA_MOST_UNSPLIT_FAR_BYTES;
+	return whole_input_bytes(exchange) * ROTA_GREATER(clique->size, ROTA_FEW_MEMBERS) <=
 	       MOST_RELAYED_BYTES;
 }
 
-/* The room that each member has in a bundle. */
-static size_t slot_bytes(const struct rota_exchange *exchange)
+/* Of each input that goes along. */
+static size_t relayed_bytes(const struct rota_exchange *exchange)
 {
-	return is_relayed(exchange) ? times_members_if(exchange, exchange->def->scatters) : 0;
+	return is_relayed(exchange) ? whole_input_bytes(exchange) : 0;
 }
 
-static size_t input_bytes(const struct rota_exchange *exchange, unsigned rank)
+/* Asked only where some data is relayed, so the call is sound. */
+static bool has_input(const struct rota_exchange *exchange, unsigned rank)
 {
-	size_t size_bytes = slot_bytes(exchange);
+	const enum rota_collective_kind kind = rota_collective_kind_in(exchange->envelope.flags);
 
-	return size_bytes && rota_route_of(exchange, rank).to != ROTA_NO_RANK ? size_bytes : 0;
+	if (kind == ROTA_PERMUTE)
+		return exchange->destinations[rank] != ROTA_NO_RANK;
+	return kind != ROTA_BROADCAST || rank == exchange->root;
+}
+
+static size_t input_bytes(const struct rota_exchange *exchange, unsigned rank, size_t each_bytes)
+{
+	return each_bytes && has_input(exchange, rank) ? each_bytes : 0;
 }
 
 static size_t output_bytes(const struct rota_exchange *exchange, unsigned rank)
@@ -79,12 +79,13 @@ static size_t output_bytes(const struct rota_exchange *exchange, unsigned rank)
 int rota_relay_begin(struct rota_exchange *exchange, struct rota_error *err)
 {
 	const unsigned rank = exchange->clique->rank;
-	const unsigned leader = team_of(exchange->clique, rank).leader;
+	const unsigned leader = own_team(exchange).ranks[0];
 
 	rota_exchange_enter(exchange, rank == leader ? ROTA_STAGE_TEAM : ROTA_STAGE_VERDICT);
 	if (rank == leader)
 		return ROTA_OK;
-	return rota_exchange_send(exchange, leader, exchange->in, input_bytes(exchange, rank), err);
+	return rota_exchange_send(exchange, leader, exchange->in,
+				  input_bytes(exchange, rank, relayed_bytes(exchange)), err);
 }
 
 /* Sets @disagreement, whose code is ROTA_OK if there is none. */
@@ -129,30 +130,43 @@ static struct rota_value *hold(struct rota_exchange *exchange, size_t size_bytes
 
 static int bundle_inputs(const struct rota_exchange *exchange, char *bundle, struct rota_error *err)
 {
-	const struct team team = team_of(exchange->clique, exchange->clique->rank);
+	const struct rota_team team = own_team(exchange);
+	const size_t each_bytes = relayed_bytes(exchange);
+	const void *inputs[ROTA_MAX_DEVICES];
 
-	for (unsigned rank = team.leader; rank < team.end; rank++) {
-		const struct rota_value *theirs = exchange->inboxes[rank].first;
-		const size_t size_bytes = input_bytes(exchange, rank);
+	inputs[0] = exchange->in;
+	for (unsigned i = 1; i < team.size; i++) {
+		const struct rota_tensor *theirs = &exchange->inboxes[team.ranks[i]].first->tensor;
 
-		if (rank != team.leader && theirs->tensor.size_bytes != size_bytes)
-			return rota_exchange_fail_unexpected(exchange, rank, err);
-		if (size_bytes)
-			memcpy(bundle + (rank - team.leader) * size_bytes,
-			       rank == team.leader ? exchange->in : theirs->tensor.data,
-			       size_bytes);
+		if (theirs->size_bytes != input_bytes(exchange, team.ranks[i], each_bytes))
+			return rota_exchange_fail_unexpected(exchange, team.ranks[i], err);
+		inputs[i] = theirs->data;
 	}
+	if (rota_exchange_has_subtotals(exchange)) {
+		rota_exchange_subtotal(exchange, bundle, inputs, each_bytes);
+		return ROTA_OK;
+	}
+	for (unsigned i = 0; i < team.size; i++)
+		if (input_bytes(exchange, team.ranks[i], each_bytes))
+			bundle = mempcpy(bundle, inputs[i], each_bytes);
 	return ROTA_OK;
 }
 
-static size_t bundle_bytes(const struct rota_exchange *exchange, struct team team)
+static size_t bundle_bytes(const struct rota_exchange *exchange, struct rota_team team)
 {
-	return (team.end - team.leader) * slot_bytes(exchange);
+	const size_t each_bytes = relayed_bytes(exchange);
+	size_t size_bytes = 0;
+
+	if (rota_exchange_has_subtotals(exchange))
+		return rota_subtotal_bytes(exchange, each_bytes);
+	for (unsigned i = 0; each_bytes && i < team.size; i++)
+		size_bytes += input_bytes(exchange, team.ranks[i], each_bytes);
+	return size_bytes;
 }
 
 static int tell_leaders(struct rota_exchange *exchange, struct rota_error *err)
 {
-	const struct team team = team_of(exchange->clique, exchange->clique->rank);
+	const struct rota_team team = own_team(exchange);
 	struct rota_error failure;
 	int rc = ROTA_OK;
 
@@ -178,23 +192,29 @@ static int tell_leaders(struct rota_exchange *exchange, struct rota_error *err)
 	return rc;
 }
 
+/* Fills in @inputs by rank, or with subtotals, by team. */
 static int find_inputs(const struct rota_exchange *exchange, const char **inputs,
 		       struct rota_error *err)
 {
-	const struct rota_clique *clique = exchange->clique;
+	const size_t each_bytes = relayed_bytes(exchange);
 
-	for (struct team team = { 0 }; team.end < clique->size;) {
-		team = team_of(clique, team.end);
-
-		const struct rota_value *bundle = team.leader == clique->rank
+	for (unsigned number = 0; number < exchange->clique->teams.count; number++) {
+		const struct rota_team team = rota_team_at(exchange->clique, number);
+		const struct rota_value *bundle = team.ranks[0] == exchange->clique->rank
 							  ? exchange->held.first
-							  : exchange->inboxes[team.leader].first;
+							  : exchange->inboxes[team.ranks[0]].first;
+		const char *next = bundle->tensor.data;
 
 		if (bundle->tensor.size_bytes != bundle_bytes(exchange, team))
-			return rota_exchange_fail_unexpected(exchange, team.leader, err);
-		for (unsigned rank = team.leader; rank < team.end; rank++)
-			inputs[rank] = (const char *)bundle->tensor.data +
-				       (rank - team.leader) * slot_bytes(exchange);
+			return rota_exchange_fail_unexpected(exchange, team.ranks[0], err);
+		if (rota_exchange_has_subtotals(exchange)) {
+			inputs[number] = next;
+			continue;
+		}
+		for (unsigned i = 0; i < team.size; i++) {
+			inputs[team.ranks[i]] = next;
+			next += input_bytes(exchange, team.ranks[i], each_bytes);
+		}
 	}
 	return ROTA_OK;
 }
@@ -202,31 +222,39 @@ static int find_inputs(const struct rota_exchange *exchange, const char **inputs
 static void make_output(const struct rota_exchange *exchange, const char *const *inputs,
 			unsigned rank, char *out)
 {
+	const size_t offset = rota_block_for(exchange, rank);
 	const void *sources[ROTA_MAX_DEVICES];
 
 	if (!output_bytes(exchange, rank))
 		return;
+	if (rota_exchange_has_subtotals(exchange)) {
+		for (unsigned team = 0; team < exchange->clique->teams.count; team++)
+			sources[team] = inputs[team] + rota_subtotal_bytes(exchange, offset);
+		rota_exchange_total(exchange, out, sources, exchange->block_bytes);
+		return;
+	}
 	for (unsigned source = 0; source < exchange->clique->size; source++)
-		sources[source] = inputs[source] + rota_block_for(exchange, rank);
+		sources[source] = inputs[source] + offset;
 	rota_direct_assemble(exchange, rota_route_of(exchange, rank), sources, out,
 			     (struct rota_piece){ 0, exchange->block_bytes });
 }
 
-static int send_outputs(struct rota_exchange *exchange, struct team team, struct rota_error *err)
+static int send_outputs(struct rota_exchange *exchange, struct rota_team team,
+			struct rota_error *err)
 {
 	const char *inputs[ROTA_MAX_DEVICES] = { 0 };
-	char own[MOST_RELAYED_BYTES /
-		 ROTA_FEW_MEMBERS]; /* no larger than an input, unless uniform */
+	/* No larger than an input, unless it is the same for all. */
+	char own[MOST_RELAYED_BYTES / ROTA_FEW_MEMBERS];
 	int rc = find_inputs(exchange, inputs, err);
 
 	if (!rc)
-		make_output(exchange, inputs, team.leader, exchange->out);
-	for (unsigned rank = team.leader + 1; !rc && rank < team.end; rank++) {
+		make_output(exchange, inputs, team.ranks[0], exchange->out);
+	for (unsigned i = 1; !rc && i < team.size; i++) {
 		if (!exchange->def->uniform)
-			make_output(exchange, inputs, rank, own);
-		rc = rota_exchange_send(exchange, rank,
+			make_output(exchange, inputs, team.ranks[i], own);
+		rc = rota_exchange_send(exchange, team.ranks[i],
 					exchange->def->uniform ? exchange->out : own,
-					output_bytes(exchange, rank), err);
+					output_bytes(exchange, team.ranks[i]), err);
 	}
 	return rc;
 }
@@ -244,7 +272,7 @@ static int conclude(struct rota_exchange *exchange, const struct rota_error *fai
 
 static int tell_team(struct rota_exchange *exchange, struct rota_error *err)
 {
-	const struct team team = team_of(exchange->clique, exchange->clique->rank);
+	const struct rota_team team = own_team(exchange);
 	struct rota_error failure;
 	int rc = ROTA_OK;
 
@@ -253,14 +281,14 @@ static int tell_team(struct rota_exchange *exchange, struct rota_error *err)
 		(void)rota_value_error(exchange->held.first, &failure);
 	if (!failure.code)
 		rc = send_outputs(exchange, team, err);
-	for (unsigned rank = team.leader + 1; !rc && failure.code && rank < team.end; rank++)
-		rc = pass_on(exchange, rank, &failure, err);
+	for (unsigned i = 1; !rc && failure.code && i < team.size; i++)
+		rc = pass_on(exchange, team.ranks[i], &failure, err);
 	return rc ? rc : conclude(exchange, &failure, err);
 }
 
 static int take_verdict(struct rota_exchange *exchange, struct rota_error *err)
 {
-	const unsigned leader = team_of(exchange->clique, exchange->clique->rank).leader;
+	const unsigned leader = own_team(exchange).ranks[0];
 	const struct rota_tensor *output = &exchange->inboxes[leader].first->tensor;
 	struct rota_error failure;
 

@@ -189,6 +189,17 @@ void rota_program_connect(struct rota_program *program, const struct rota_endpoi
 	connect_cliques(program);
 }
 
+static void form_teams(struct rota_clique *clique, const struct rota_plan *plan,
+		       const uint32_t *partitions)
+{
+	unsigned seats[ROTA_MAX_DEVICES];
+
+	for (unsigned rank = 0; rank < clique->size; rank++)
+		seats[rank] =
+			rota_board_find(clique->board, rota_plan_device(plan, partitions[rank]));
+	rota_clique_form_teams(clique, seats);
+}
+
 static bool bind_cliques(struct rota_program *program, const struct rota_board *board,
 			 uint32_t partition)
 {
@@ -205,6 +216,7 @@ static bool bind_cliques(struct rota_program *program, const struct rota_board *
 		clique->store = program->store;
 		clique->board = board;
 		clique->seat = rota_board_find(board, rota_plan_device(plan, partition));
+		form_teams(clique, plan, rota_plan_items(plan, cliques[i].partitions));
 		clique->links = calloc(clique->size, sizeof(struct rota_link *));
 		if (!clique->links)
 			return false;

@@ -25,4 +25,23 @@ typedef void rota_reduce_fn(void *const *out, unsigned out_count, const void *co
 /* NULL unless @dtype is a number and @reduction is valid. A table look-up. */
 rota_reduce_fn *rota_reduce_for(enum rota_dtype dtype, enum rota_reduction reduction);
 
+/*
+ * A reduction in two steps: some of the arrays to a subtotal, and the subtotals to the result. What
+ * accumulates in float32 has subtotals of that type.
+ */
+struct rota_subtotalling {
+	enum rota_dtype dtype;
+	enum rota_reduction reduction;
+	unsigned array_count; /* in all */
+};
+
+/* An integer mean has none, since its sums may not wrap. */
+bool rota_has_subtotals(enum rota_dtype dtype, enum rota_reduction reduction);
+enum rota_dtype rota_subtotal_dtype(enum rota_dtype dtype);
+
+void rota_reduce_to_subtotal(struct rota_subtotalling how, void *out, const void *const *in,
+			     unsigned in_count, size_t count);
+void rota_reduce_subtotals(struct rota_subtotalling how, void *out, const void *const *in,
+			   unsigned in_count, size_t count);
+
 #endif

@@ -148,6 +148,7 @@ static int add_group(struct rota_rank *rank, const unsigned *members, unsigned c
 		group->clique.links[i] = endpoint->by_seat[members[i]];
 	}
 	group->clique.rank = group->indices[endpoint->self.seat];
+	rota_clique_form_teams(&group->clique, members);
 	rota_list_append(&groups->list, &group->place);
 	groups->count++;
 	*out = groups->recent = group;

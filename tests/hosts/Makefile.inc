@@ -3,3 +3,7 @@ check_PROGRAMS += $(hosts_tests)
 TESTS += $(hosts_tests)
 
 tests_hosts_test_ranks_LDADD = tests/rank/libtrial.la $(LDADD)
+
+check_PROGRAMS += tests/hosts/test_collectives
+TESTS += tests/hosts/test_collectives
+tests_hosts_test_collectives_LDADD = tests/rank/libtrial.la $(LDADD)

@@ -12,7 +12,7 @@
 static struct rota_error err;
 
 /* The second has the relay of large groups, and rings that spill. */
-START_TEST(random_collectives_give_the_bits_that_one_host_does)
+START_TEST(random_collectives_give_the_documented_bits)
 {
 	setenv("ROTA_RING_SLOTS", _i ? "2" : "", true);
 	setenv("ROTA_WAIT", _i ? "sleep" : "", true);
@@ -154,7 +154,7 @@ Suite *test_suite(void)
 
 	Suite *suite = suite_with_case("ranks on several hosts", &tests);
 
-	tcase_add_loop_test(tests, random_collectives_give_the_bits_that_one_host_does, 0, 2);
+	tcase_add_loop_test(tests, random_collectives_give_the_documented_bits, 0, 2);
 	tcase_add_loop_test(tests, what_was_sent_arrives_in_order_with_no_more_help, 0, 2);
 	tcase_add_test(tests, a_rank_that_reads_nothing_holds_up_its_sender);
 	tcase_add_loop_test(tests, an_abort_or_a_death_reaches_every_host, 0, 2);

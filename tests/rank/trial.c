@@ -46,6 +46,51 @@ static void choose_destinations(struct trial *trial, unsigned size)
 	trial->call.destinations = trial->destinations;
 }
 
+static unsigned host_of(const struct trial *trial, unsigned index)
+{
+	const struct rota_clique *clique = &trial->group->clique;
+
+	return rota_board_host_of(clique->board, rota_clique_seat(clique, index));
+}
+
+/* Lists the blocks on the host of @first, unless an earlier rank is there too. */
+static unsigned list_host(const struct trial *trial, unsigned first, const void *const *blocks,
+			  const void **out)
+{
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < rota_group_size(trial->group); i++) {
+		if (host_of(trial, i) != host_of(trial, first))
+			continue;
+		if (i < first)
+			return 0;
+		out[count++] = blocks[i];
+	}
+	return count;
+}
+
+static void reduce_by_host(struct trial *trial, const void *const *blocks)
+{
+	const struct rota_collective *call = &trial->call;
+	const unsigned size = rota_group_size(trial->group);
+	const struct rota_subtotalling how = { call->dtype, call->reduction, size };
+	double *memory = calloc(size * call->count, sizeof(*memory));
+	const void *local[ROTA_MAX_DEVICES], *subtotals[ROTA_MAX_DEVICES];
+	unsigned hosts = 0;
+
+	require(memory);
+	for (unsigned i = 0; i < size; i++) {
+		const unsigned count = list_host(trial, i, blocks, local);
+
+		if (!count)
+			continue;
+		rota_reduce_to_subtotal(how, memory + i * call->count, local, count, call->count);
+		subtotals[hosts++] = memory + i * call->count;
+	}
+	rota_reduce_subtotals(how, trial->expected, subtotals, hosts, call->count);
+	free(memory);
+}
+
 static void work_out_answer(struct trial *trial, size_t block_bytes)
 {
 	const struct rota_collective *call = &trial->call;
@@ -61,7 +106,11 @@ static void work_out_answer(struct trial *trial, size_t block_bytes)
 		    (call->kind == ROTA_PERMUTE && trial->destinations[i] == index))
 			memcpy(trial->expected, blocks[i], block_bytes);
 	}
-	if (def->reduces && trial->out_bytes)
+	if (!def->reduces || !trial->out_bytes)
+		return;
+	if (trial->group->clique.spans_hosts && rota_has_subtotals(call->dtype, call->reduction))
+		reduce_by_host(trial, blocks);
+	else
 		rota_reduce_for(call->dtype, call->reduction)((void *[]){ trial->expected }, 1,
 							      blocks, size, call->count);
 }

@@ -28,7 +28,7 @@ extern const size_t one_of_each_method[3];
 
 void prepare_trial(struct trial *trial);
 
-/* Compares the output, bit for bit, with that of a fold in the ranks' order. Frees the trial. */
+/* Compares the output, bit for bit, with that of a fold in the documented order. Frees it. */
 void judge_trial(struct trial *trial);
 void free_trial(struct trial *trial);
 

@@ -37,8 +37,9 @@ enum {
 #define ROTA_NO_RANK UINT32_MAX
 
 /*
- * Ranks are combined in their order, so each gets the same bits on every run. float16 and bfloat16
- * accumulate in float32. Integer sums and products wrap; their mean does not, and rounds to zero.
+ * Ranks are combined in their order, host by host, so each gets the same bits on every run. float16
+ * and bfloat16 accumulate in float32. Integer sums and products wrap; their mean does not, and
+ * rounds to zero.
  */
 enum rota_reduction {
 	ROTA_SUM,
