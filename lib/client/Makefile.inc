@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+	lib/client/arrears.c \
 	lib/client/client.c lib/client/client.h \
 	lib/client/gpu.c \
 	lib/client/loop.h \

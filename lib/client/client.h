@@ -57,6 +57,11 @@ struct rota_request {
 	struct rota_error error;
 };
 
+struct rota_arrears {
+	unsigned count;
+	size_t size_bytes;
+};
+
 struct rota_client {
 	struct rota_endpoint *endpoint;
 	uint64_t steps_begun;
@@ -64,6 +69,7 @@ struct rota_client {
 	struct rota_request *spare_requests;
 	unsigned most_inputs; /* of any model, so that any request can serve any of them */
 	unsigned most_outputs;
+	bool has_arrears; /* or has ever had */
 	bool uses_gpu;
 	unsigned gpu_index;
 	pthread_mutex_t
@@ -73,6 +79,8 @@ struct rota_client {
 	int64_t awaited_until_ns; /* no awaited request is given up before this */
 	struct rota_guard guard;
 	struct rota_model models[ROTA_MAX_GRAPHS];
+	struct rota_device_set silent; /* workers whose arrears are past a limit */
+	struct rota_arrears arrears[ROTA_MAX_DEVICES];
 };
 
 /* For the endpoint, whose context is the client. */
@@ -100,6 +108,17 @@ void rota_request_recycle(struct rota_request *request);
 
 /* Where output @index is, if the request has succeeded and still has it. Else NULL. */
 struct rota_value **rota_request_output_place(const struct rota_request *request, unsigned index);
+
+/* arrears.c */
+
+/* For a request that is given up while some workers have yet to answer. */
+void rota_request_note_arrears(const struct rota_request *request);
+
+/* The worker in @seat has answered such a request, or will never have to. */
+void rota_client_forgive(struct rota_client *client, unsigned seat);
+
+/* Fails if one of its workers may be sent no more. */
+int rota_model_check_arrears(const struct rota_model *variant, struct rota_error *err);
 
 /* replicas.c */
 

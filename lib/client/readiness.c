@@ -37,6 +37,9 @@ static void follow_era(struct rota_model *model)
 		return;
 	if (model->era != ROTA_NO_ERA)
 		fail_requests(model);
+	for (unsigned seat = 0; seat < endpoint->board->device_count; seat++)
+		if (rota_device_set_has(&model->workers, seat))
+			rota_client_forgive(model->client, seat);
 	pthread_mutex_lock(&model->client->links_lock);
 	model->era = era;
 	for (uint32_t i = 0; i < model->plan->partitions.count; i++)

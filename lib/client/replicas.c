@@ -31,6 +31,12 @@ static uint64_t load_of(const struct rota_model *variant)
 {
 	uint64_t load = variant->running;
 
+	for (unsigned seat = 0;
+	     variant->client->has_arrears && seat < variant->client->endpoint->board->device_count;
+	     seat++)
+		if (rota_device_set_has(&variant->workers, seat))
+			load += variant->client->arrears[seat].count;
+
 	for (size_t i = 0; i < variant->plan->stages.count; i++)
 		load += read_meter(&variant->stages[i]->held);
 	return load;

@@ -276,6 +276,8 @@ int rota_request_submit(struct rota_request *request, struct rota_error *err)
 		rota_request_choose_variant(request);
 		model = request->model;
 	}
+	if (!rc && rota_unlikely(model->client->has_arrears))
+		rc = rota_model_check_arrears(model, err);
 	if (!rc && rota_unlikely(model->client->uses_gpu))
 		rc = rota_request_download_inputs(request, err);
 	if (rc)

@@ -131,6 +131,8 @@ static ROTA_ALWAYS_INLINE int handle_message(void *context, struct rota_link *fr
 		const bool given_up = !request && envelope->step.sequence <= client->steps_begun;
 
 		rota_value_drop(value);
+		if (given_up && from->peer.seat < ROTA_MAX_DEVICES)
+			rota_client_forgive(context, from->peer.seat);
 		return given_up ? ROTA_OK
 				: rota_fail(err, ROTA_INTERNAL,
 					    "a message does not fit any request");
@@ -211,6 +213,7 @@ static ROTA_COLD void fail_if_overdue(struct rota_request *request)
 	rota_error_set(&overdue, ROTA_DEADLINE_EXCEEDED,
 		       "the request's deadline has passed, with no answer from");
 	name_unanswered(request, &overdue);
+	rota_request_note_arrears(request);
 	if (request->error.code == ROTA_DEADLINE_EXCEEDED)
 		request->error.code = ROTA_OK;
 	rota_request_give_up(request, &overdue);

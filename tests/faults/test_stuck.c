@@ -221,6 +221,39 @@ START_TEST(a_time_limit_holds_while_a_worker_is_stopped)
 }
 END_TEST
 
+START_TEST(only_so_many_overdue_requests_are_sent_to_a_stopped_worker)
+{
+	enum {
+		AT_ONCE = 512
+	};
+	struct test_job job = start_job(negation_text("only", "CPU:0"));
+	const struct rota_tensor input = counting(0, 4);
+	struct rota_request *requests[AT_ONCE];
+
+	pause_worker(&job, 0);
+	for (unsigned i = 0; i < AT_ONCE; i++) {
+		requests[i] = prepare_request(job.model, &input);
+		rota_request_set_time_limit(requests[i], 1);
+	}
+	for (unsigned sent = 0; sent < ROTA_MAX_OVERDUE_REQUESTS; sent += AT_ONCE) {
+		for (unsigned i = 0; i < AT_ONCE; i++)
+			assert_ok(rota_request_submit(requests[i], &err));
+		for (unsigned i = 0; i < AT_ONCE; i++)
+			assert_fails(rota_request_wait(requests[i], 0, &err),
+				     ROTA_DEADLINE_EXCEEDED, "");
+	}
+	assert_fails(rota_request_submit(requests[0], &err), ROTA_UNAVAILABLE,
+		     "worker CPU:0 has not answered since 4096 requests passed");
+	for (unsigned i = 1; i < AT_ONCE; i++)
+		rota_request_free(requests[i]);
+	resume_worker(&job, 0);
+	rota_request_set_time_limit(requests[0], 0);
+	await(rota_request_submit(requests[0], &err) == ROTA_OK);
+	finish_negation(requests[0], &input);
+	finish_job(&job);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	TCase *tests;
@@ -234,5 +267,6 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_job_that_was_frozen_blames_nobody);
 	tcase_add_test(tests, requests_need_no_supervisor_and_it_catches_up_on_a_death);
 	tcase_add_loop_test(tests, a_time_limit_holds_while_a_worker_is_stopped, 0, 3);
+	tcase_add_test(tests, only_so_many_overdue_requests_are_sent_to_a_stopped_worker);
 	return suite;
 }

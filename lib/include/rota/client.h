@@ -27,6 +27,9 @@ enum {
 	/* Of one request's streams, while it is waited for or polled and not read. */
 	ROTA_MAX_UNREAD_EMISSIONS = 1 << 16,
 	ROTA_MAX_UNREAD_EMISSION_GIB = 1,
+	/* That passed their time limits since a worker last answered. Then it is sent no more. */
+	ROTA_MAX_OVERDUE_REQUESTS = 4096,
+	ROTA_MAX_OVERDUE_GIB = 1,
 	ROTA_MAX_GPU_OUTPUTS = 64, /* only a graph's first so many can be kept on a GPU */
 };
 
