@@ -14,12 +14,13 @@
 #include "tools/count.h"
 
 static const char usage[] =
-	"Usage: rota plan GRAPH [--cpu] [--dot] [--workers N]\n\n"
+	"Usage: rota plan GRAPH [--cpu] [--dot] [--workers N] [--hosts N]\n\n"
 	"Checks GRAPH and shows what each worker would run, its loops, the edges between workers,\n"
 	"and the cliques. Starts nothing, needs no GPU, and reads only weight files' headers.\n\n"
 	"  --cpu        Place GPU:n on CPU:n\n"
 	"  --dot        Print a Graphviz picture: rota plan GRAPH --dot | dot -Tsvg > plan.svg\n"
-	"  --workers N  Use N in place of the graph's own 'workers'\n";
+	"  --workers N  Use N in place of the graph's own 'workers'\n"
+	"  --hosts N    Share those among N hosts, as under mpirun -n N\n";
 
 struct rota_partition_view rota_partition_view(const struct rota_plan *plan, uint32_t index)
 {
@@ -67,13 +68,9 @@ const char *rota_output_text(const struct rota_plan_node *node, const struct rot
 
 struct rota_device_text rota_partition_text(const struct rota_plan *plan, uint32_t index)
 {
-	const struct rota_plan_partition *partition;
-
 	if (index == ROTA_PLAN_CLIENT)
 		return (struct rota_device_text){ "client" };
-	partition = rota_plan_partition(plan, index);
-	return rota_device_text(
-		(struct rota_device_id){ partition->device_type, partition->device_index });
+	return rota_device_text(rota_plan_device(plan, index));
 }
 
 struct rota_spec_text rota_node_spec_text(const struct rota_plan *plan,
@@ -162,13 +159,14 @@ int rota_plan_main(int argc, char **argv)
 		{ "cpu", no_argument, NULL, 'c' },
 		{ "dot", no_argument, NULL, 'd' },
 		{ "workers", required_argument, NULL, 'w' },
+		{ "hosts", required_argument, NULL, 'H' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
 	void (*print)(const struct rota_plan *plan) = rota_plan_print_text;
 	struct rota_compile_options options = { .outline = true, .survey = rota_strengths_survey };
 	struct rota_error err;
-	uint64_t workers = 0;
+	uint64_t workers = 0, hosts = 0;
 	void *plan;
 
 	for (int option; (option = rota_command_option(argc, argv, "h", known)) != -1;) {
@@ -182,6 +180,11 @@ int rota_plan_main(int argc, char **argv)
 		case 'w':
 			if (rota_command_count("--workers", optarg, ROTA_MAX_DEVICES, &workers))
 				return ROTA_EXIT_USAGE;
+			break;
+		case 'H':
+			if (rota_command_count("--hosts", optarg, ROTA_MAX_HOSTS, &hosts))
+				return ROTA_EXIT_USAGE;
+			options.host_count = (unsigned)hosts;
 			break;
 		case 'h':
 			fputs(usage, stdout);

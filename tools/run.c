@@ -215,7 +215,7 @@ int rota_run_main(int argc, char **argv)
 
 	if (status == ROTA_EXIT_OK && options.help)
 		fputs(usage, stdout);
-	else if (status == ROTA_EXIT_OK)
+	else if (status == ROTA_EXIT_OK && !rota_start_follow(&options.start, &status))
 		status = run(&options);
 	free(options.inputs.items);
 	return status;

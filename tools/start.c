@@ -2,6 +2,8 @@
 
 #include <rota/graph.h>
 
+#include "net/pmix.h"
+#include "supervisor/meeting.h"
 #include "tools/command.h"
 #include "tools/count.h"
 
@@ -23,11 +25,16 @@ int rota_start_take_option(struct rota_start *start, int option)
 static int load_graphs(const struct rota_start *start, struct rota_graph **graphs)
 {
 	struct rota_error err;
+	int rc = ROTA_OK;
 
-	for (unsigned i = 0; i < start->path_count; i++)
-		if (rota_graph_load_for_workers(start->paths[i], start->workers, &graphs[i], &err))
-			return rota_command_report_as(ROTA_EXIT_USAGE, &err);
-	return ROTA_EXIT_OK;
+	for (unsigned i = 0; !rc && i < start->path_count; i++)
+		rc = rota_graph_load_for_workers(start->paths[i], start->workers, &graphs[i], &err);
+	if (!rc)
+		return ROTA_EXIT_OK;
+	rota_command_report(&err);
+	if (rota_hosts_are_several(&start->hosts))
+		rota_meeting_decline(&start->hosts, &err);
+	return ROTA_EXIT_USAGE;
 }
 
 static int start_graphs(const struct rota_start *start, struct rota_graph *const *graphs,
@@ -39,6 +46,7 @@ static int start_graphs(const struct rota_start *start, struct rota_graph *const
 	options.size = sizeof(options);
 	options.graphs = (const struct rota_graph *const *)graphs;
 	options.graph_count = start->path_count;
+	options.hosts = start->hosts.count ? &start->hosts : NULL;
 
 	int rc = rota_job_start(&options, out, &err);
 
@@ -56,5 +64,24 @@ int rota_start_job(const struct rota_start *start, struct rota_job **out)
 		status = start_graphs(start, graphs, out);
 	for (unsigned i = 0; i < start->path_count; i++)
 		rota_graph_free(graphs[i]);
+	rota_pmix_close();
 	return status;
+}
+
+bool rota_start_follow(struct rota_start *start, int *status)
+{
+	struct rota_job *job = NULL;
+	struct rota_error err;
+
+	if (rota_pmix_is_present() && rota_pmix_open(&start->hosts, &err)) {
+		*status = rota_command_report_as(ROTA_EXIT_FAILED, &err);
+		return true;
+	}
+	if (!start->hosts.index)
+		return false;
+	*status = rota_start_job(start, &job);
+	if (*status == ROTA_EXIT_OK && rota_job_wait(job, &err))
+		*status = rota_command_report_as(ROTA_EXIT_FAILED, &err);
+	rota_job_stop(job);
+	return true;
 }

@@ -8,7 +8,8 @@ struct rota_start {
 	char *const *paths;
 	unsigned path_count; /* at most ROTA_MAX_GRAPHS */
 	uint64_t workers;
-	struct rota_job_options job; /* less its size and graphs */
+	struct rota_job_options job; /* less its size, graphs and hosts */
+	struct rota_hosts hosts;     /* if a launcher has started it */
 };
 
 /* Past any letter, so that a command's own options are free to use those. */
@@ -31,6 +32,12 @@ enum rota_start_option {
 	"  --workers N             Use N in place of the graph's own 'workers'\n"                \
 	"  --stuck-limit SECONDS   Kill a worker that is stopped, or in one kernel, this long\n" \
 	"                          (default 60)\n"
+
+/*
+ * Call it before doing what only host 0 should. Under mpirun or srun, any other host takes its part
+ * in the job here, until that ends. True if the command has nothing left but to exit with *@status.
+ */
+bool rota_start_follow(struct rota_start *start, int *status);
 
 /* Both return an exit status, having reported any failure. */
 

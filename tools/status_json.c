@@ -159,6 +159,7 @@ static void print_member(FILE *stream, const struct rota_snapshot *snapshot,
 {
 	begin_named(stream, rota_member_text(snapshot, member->seat).text);
 	print_number(stream, "seat", member->seat);
+	print_number_if(stream, "host", member->host, true);
 	print_number_if(stream, "pid", (uint32_t)member->pid, member->pid);
 	print_string(stream, "state", rota_member_state_names[member->state]);
 	if (member->seat < snapshot->device_count) {
@@ -258,6 +259,17 @@ static void begin_job(FILE *stream, const struct rota_job_address *job, const ch
 	print_string(stream, "error", error);
 }
 
+static void print_hosts(FILE *stream, const struct rota_snapshot *snapshot)
+{
+	print_number_if(stream, "host", snapshot->host, true);
+	fputs(", \"hosts\": [", stream);
+	for (unsigned host = 0; host < snapshot->host_count; host++) {
+		fputs(host ? ", " : "", stream);
+		print_text(stream, snapshot->host_names[host]);
+	}
+	fputc(']', stream);
+}
+
 void rota_snapshot_print_json(FILE *stream, const struct rota_snapshot *snapshot)
 {
 	const unsigned devices = snapshot->device_count;
@@ -265,6 +277,7 @@ void rota_snapshot_print_json(FILE *stream, const struct rota_snapshot *snapshot
 	begin_job(stream, &snapshot->job, NULL);
 	print_flag(stream, "supervisor_stopped", snapshot->supervisor_is_stopped);
 	print_string(stream, "failure", snapshot->failure.message);
+	print_hosts(stream, snapshot);
 	print_blame(stream, snapshot);
 	print_graphs(stream, snapshot);
 	print_cliques(stream, snapshot);

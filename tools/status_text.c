@@ -6,7 +6,7 @@
 #include "tools/status.h"
 #include "topology/machine.h"
 
-#define COLUMNS "  %-8s %-8s %-10s %-8s %-8s %5s %5s %6s %9s %9s %9s\n"
+#define COLUMNS "  %-*s %-8s %-10s %-8s %-8s %5s %5s %6s %9s %9s %9s\n"
 
 enum {
 	MOST_NAMED = 8, /* of the members that one wait is for */
@@ -46,26 +46,64 @@ static void print_quoted(FILE *stream, const char *before, const char *name)
 	fputc('\'', stream);
 }
 
-/* Such as "CPU:0-3,6,GPU:0"; for ranks, "0-3,6". */
+/* Says whether @set has any of the host and type of @like. */
+static bool find_indices(const struct rota_snapshot *snapshot, const struct rota_device_set *set,
+			 struct rota_device_id like, cpu_set_t *out)
+{
+	CPU_ZERO(out);
+	for (unsigned seat = 0; seat < snapshot->device_count; seat++) {
+		const struct rota_device_id device = snapshot->members[seat].device;
+
+		if (rota_device_set_has(set, seat) && device.host == like.host &&
+		    device.type == like.type)
+			CPU_SET(device.index, out);
+	}
+	return CPU_COUNT(out);
+}
+
+/* Such as "CPU:0-3,6,GPU:0,/task:1/device:GPU:0-7"; for ranks, "0-3,6". */
 static void print_devices(FILE *stream, const struct rota_snapshot *snapshot,
 			  const struct rota_device_set *set)
 {
 	const char *separator = "";
+	cpu_set_t indices;
 
-	for (enum rota_device_type type = ROTA_DEVICE_CPU; type <= ROTA_DEVICE_GPU; type++) {
-		cpu_set_t indices = { 0 };
+	for (uint32_t i = 0; i < 2 * (snapshot->host_count ?: 1); i++) {
+		const struct rota_device_id first = { i % 2 ? ROTA_DEVICE_GPU : ROTA_DEVICE_CPU, 0,
+						      i / 2 };
+		const struct rota_device_text name = rota_device_text(first);
 
-		for (unsigned seat = 0; seat < snapshot->device_count; seat++)
-			if (rota_device_set_has(set, seat) &&
-			    snapshot->members[seat].device.type == type)
-				CPU_SET(snapshot->members[seat].device.index, &indices);
-		if (!CPU_COUNT(&indices))
+		if (!find_indices(snapshot, set, first, &indices))
 			continue;
 		if (!snapshot->has_ranks)
-			fprintf(stream, "%s%s:", separator, rota_device_type_name(type));
+			fprintf(stream, "%s%.*s", separator, (int)strlen(name.text) - 1, name.text);
 		fputs(rota_set_text(&indices).text, stream);
 		separator = ",";
 	}
+}
+
+static void print_hosts(FILE *stream, const struct rota_snapshot *snapshot)
+{
+	fputs(snapshot->host_count ? "\nHosts\n" : "", stream);
+	for (unsigned host = 0; host < snapshot->host_count; host++) {
+		struct rota_device_set own = { 0 };
+
+		for (unsigned seat = 0; seat < snapshot->device_count; seat++)
+			if (snapshot->members[seat].host == host)
+				rota_device_set_add(&own, seat);
+		fprintf(stream, "  %u", host);
+		print_quoted(stream, " ", snapshot->host_names[host]);
+		fprintf(stream, "%s: %s", host == snapshot->host ? " (this one)" : "",
+			snapshot->has_ranks ? "ranks " : "");
+		print_devices(stream, snapshot, &own);
+		fputc('\n', stream);
+	}
+}
+
+static int name_width(const struct rota_snapshot *snapshot)
+{
+	return (int)strlen(snapshot->host_count && !snapshot->has_ranks ? "/task:10/device:GPU:0"
+									: "rank 100");
 }
 
 static void print_graphs(FILE *stream, const struct rota_snapshot *snapshot)
@@ -116,14 +154,16 @@ static void print_member(FILE *stream, const struct rota_snapshot *snapshot,
 	const bool is_device = member->seat < snapshot->device_count;
 	const bool is_worker = rota_seat_is_worker(snapshot, member->seat);
 
-	fprintf(stream, COLUMNS,
+	fprintf(stream, COLUMNS, name_width(snapshot),
 		is_worker   ? rota_device_text(member->device).text
 		: is_device ? count_cell("rank ", member->seat, true).text
 			    : "client",
 		count_cell("", (uint32_t)member->pid, member->pid).text,
 		rota_member_state_names[member->state],
 		count_cell("", member->restarts, is_worker).text,
-		is_device ? rota_set_text(&member->placement.cpus).text : "-",
+		is_device && member->host == snapshot->host
+			? rota_set_text(&member->placement.cpus).text
+			: "-",
 		count_cell("", member->steps, member->has_counts).text,
 		count_cell("", member->ready_steps, member->has_counts && is_worker).text,
 		count_cell(member->is_current || !member->unread ? "" : "<=", member->unread, true)
@@ -141,8 +181,8 @@ static void print_member(FILE *stream, const struct rota_snapshot *snapshot,
 
 static void print_members(FILE *stream, const struct rota_snapshot *snapshot)
 {
-	fprintf(stream, "\n" COLUMNS, "MEMBER", "PID", "STATE", "RESTARTS", "CPUS",
-		snapshot->has_ranks ? "CALLS" : "STEPS", "READY", "UNREAD", "HELD", "LENT",
+	fprintf(stream, "\n" COLUMNS, name_width(snapshot), "MEMBER", "PID", "STATE", "RESTARTS",
+		"CPUS", snapshot->has_ranks ? "CALLS" : "STEPS", "READY", "UNREAD", "HELD", "LENT",
 		"RESERVED");
 	for (unsigned seat = 0; seat < snapshot->seat_count; seat++)
 		if (seat < snapshot->device_count || snapshot->members[seat].incarnation)
@@ -252,6 +292,7 @@ void rota_snapshot_print_text(FILE *stream, const struct rota_snapshot *snapshot
 	rota_print_verdict(stream, snapshot, &blame);
 	fputc('\n', stream);
 	print_members(stream, snapshot);
+	print_hosts(stream, snapshot);
 	print_graphs(stream, snapshot);
 	print_cliques(stream, snapshot);
 	print_waits(stream, snapshot);

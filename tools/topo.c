@@ -65,11 +65,11 @@ static int place_workers(struct rota_survey *survey, struct rota_error *err)
 		survey->worker_count = default_worker_count(survey);
 	for (unsigned i = 0; i < survey->worker_count; i++) {
 		if (i < gpu_count) {
-			survey->devices[i] = (struct rota_device_id){ ROTA_DEVICE_GPU, i };
+			survey->devices[i] = (struct rota_device_id){ ROTA_DEVICE_GPU, i, 0 };
 			pci_bus_ids[i] = survey->gpus.gpus[i].pci_bus_id;
 		} else {
 			survey->devices[i] =
-				(struct rota_device_id){ ROTA_DEVICE_CPU, i - gpu_count };
+				(struct rota_device_id){ ROTA_DEVICE_CPU, i - gpu_count, 0 };
 		}
 	}
 	survey->quota_cores = rota_cpu_quota_cores();

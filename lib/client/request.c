@@ -200,6 +200,18 @@ static uint64_t cancellation_bit(const struct rota_request *request)
 	return UINT64_C(1) << request->id.request % 64;
 }
 
+/* A worker on another host cannot see the bit. */
+static void tell_of_cancellation(const struct rota_request *request, const struct rota_model *model,
+				 struct rota_link *worker)
+{
+	if (worker->span)
+		rota_span_send_aside(worker->span, &(struct rota_envelope){ ROTA_MESSAGE_ABORT,
+									    .plan = model->number,
+									    .step = request->id });
+	else
+		rota_link_nudge(worker);
+}
+
 void rota_request_cancel(struct rota_request *request)
 {
 	const uint64_t bit = cancellation_bit(request);
@@ -212,7 +224,7 @@ void rota_request_cancel(struct rota_request *request)
 
 	pthread_mutex_lock(&model->client->links_lock);
 	for (size_t i = 0; model->era != ROTA_NO_ERA && i < model->plan->partitions.count; i++)
-		rota_link_nudge(model->links[i]);
+		tell_of_cancellation(request, model, model->links[i]);
 	pthread_mutex_unlock(&model->client->links_lock);
 }
 

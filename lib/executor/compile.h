@@ -9,9 +9,11 @@
 #include "topology/strengths.h"
 
 struct rota_compile_options {
-	bool cpu;	  /* place GPU:n on CPU:n */
-	bool outline;	  /* leave out the constants' data: the plan can be shown, but not run */
-	unsigned variant; /* chooses a replica of each stage that has them */
+	bool cpu;	     /* place GPU:n on CPU:n */
+	bool outline;	     /* leave out the constants' data: the plan can be shown, but not run */
+	unsigned variant;    /* chooses a replica of each stage that has them */
+	unsigned host_count; /* 0 for as many as the graph names */
+	unsigned host;	     /* whose weights are read */
 	/* All the graphs of the job, whose devices Configure and SYSTEM:0 take into account. */
 	const struct rota_graph *const *job_graphs;
 	unsigned job_graph_count;

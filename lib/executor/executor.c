@@ -60,6 +60,7 @@ static bool makes_sense(const struct rota_executor *executor, const struct rota_
 		return !from_client && envelope->target < program->partition->nodes.count &&
 		       rota_op_is_collective(program->nodes[envelope->target].op);
 	case ROTA_MESSAGE_ABORT:
+		return true;
 	case ROTA_MESSAGE_LOOP_CREDIT:
 		return !from_client;
 	case ROTA_MESSAGE_START:
@@ -181,6 +182,12 @@ static ROTA_COLD bool is_early(const struct rota_executor *executor,
 {
 	const struct rota_endpoint *endpoint = executor->endpoint;
 	const struct rota_step_id id = envelope->step;
+
+	/* First, since the board holds all that is within its horizon. */
+	if (endpoint->board->hosts.index &&
+	    id.incarnation > atomic_load(&endpoint->board->hosts.horizon))
+		return true;
+
 	const uint32_t client = atomic_load(&endpoint->board->seats[id.seat].incarnation);
 	const uint32_t era = atomic_load(&endpoint->board->graphs[envelope->plan].era);
 
@@ -248,6 +255,8 @@ bool rota_executor_receive(struct rota_executor *executor)
 	unsigned limit = executor->queue.heap.count ? MESSAGES_PER_POLL : 1;
 
 	if (executor->was_heavy) {
+		if (executor->endpoint->envoy)
+			rota_envoy_hurry(executor->endpoint->envoy);
 		executor->was_heavy = false;
 		limit = MESSAGES_AFTER_HEAVY;
 	}

@@ -133,9 +133,9 @@ struct rota_plan_frame {
 struct rota_plan_partition {
 	uint32_t device_type; /* enum rota_device_type */
 	uint32_t device_index;
+	uint32_t device_host;
 	uint32_t slot_count;   /* outside loops */
 	uint32_t control_flow; /* it has loops or branches, or may receive a dead value */
-	uint32_t unused;
 	/*
 	 * Any message begins a step on a worker. The client sends one for just that purpose where
 	 * it feeds no input, and the partition has no Recv or has kernels that depend on none.
@@ -203,7 +203,7 @@ struct rota_plan {
 	uint32_t path;		      /* of the graph file, in the text; "" for a built graph */
 	struct rota_plan_array text;  /* char: strings that end with NUL */
 	struct rota_plan_array specs; /* struct rota_spec, each once */
-	struct rota_plan_array partitions; /* at least one; sorted by device type, then index */
+	struct rota_plan_array partitions; /* at least one; sorted by device */
 	struct rota_plan_array constants;
 	struct rota_plan_array inputs;	/* struct rota_plan_port */
 	struct rota_plan_array outputs; /* struct rota_plan_port */
@@ -272,11 +272,16 @@ static inline const struct rota_plan_node *rota_plan_stage_node(const struct rot
  */
 unsigned rota_plan_stage_owner(const struct rota_plan *const *plans, unsigned number, size_t index);
 
+static inline struct rota_device_id
+rota_partition_device(const struct rota_plan_partition *partition)
+{
+	return (struct rota_device_id){ partition->device_type, partition->device_index,
+					partition->device_host };
+}
+
 static inline struct rota_device_id rota_plan_device(const struct rota_plan *plan, uint32_t index)
 {
-	const struct rota_plan_partition *partition = rota_plan_partition(plan, index);
-
-	return (struct rota_device_id){ partition->device_type, partition->device_index };
+	return rota_partition_device(rota_plan_partition(plan, index));
 }
 
 #endif

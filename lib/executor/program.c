@@ -25,8 +25,7 @@ void rota_program_locate(const struct rota_program *program, uint32_t node, stru
 {
 	const struct rota_plan *plan = program->plan;
 	const struct rota_plan_detail *detail = rota_program_detail(program, node);
-	const struct rota_device_id device = { program->partition->device_type,
-					       program->partition->device_index };
+	const struct rota_device_id device = rota_partition_device(program->partition);
 
 	rota_error_prefix(err, "%s '%s' on %s: ", rota_ops[program->nodes[node].op].name,
 			  rota_plan_text(plan, detail->name), rota_device_text(device).text);

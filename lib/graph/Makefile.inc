@@ -51,6 +51,7 @@ libcore_la_SOURCES += \
 	lib/graph/short/values.c \
 	lib/graph/simplify.c \
 	lib/graph/stages.c \
+	lib/graph/spread.c lib/graph/spread.h \
 	lib/graph/steering.c \
 	lib/graph/slice.c lib/graph/slice.h \
 	lib/graph/sort.c \

@@ -11,8 +11,9 @@
 #include "collective/ring.h"
 #include "graph/ir.h"
 #include "graph/lists.h"
+#include "graph/spread.h"
 
-/* The nodes that have one instance name, in the order of their devices' numbers. */
+/* The nodes that have one instance name, in the order of their devices' global ids. */
 struct members {
 	struct rota_clique_key devices;
 	uint32_t nodes[ROTA_MAX_DEVICES];
@@ -31,13 +32,14 @@ static void list_members(const struct rota_ir *ir, uint32_t first, struct member
 	out->devices.size = 0;
 	do {
 		const struct rota_ir_node *node = rota_ir_node(ir, index);
+		const uint32_t id = rota_graph_global_id(ir->graph, node->def.device);
 		uint32_t at = out->devices.size++;
 
-		for (; at && ids[at - 1] > node->def.device.index; at--) {
+		for (; at && ids[at - 1] > id; at--) {
 			ids[at] = ids[at - 1];
 			out->nodes[at] = out->nodes[at - 1];
 		}
-		ids[at] = node->def.device.index;
+		ids[at] = id;
 		out->nodes[at] = index;
 		index = node->next_member;
 	} while (index != first);
@@ -180,8 +182,9 @@ static int follow_links(struct forming *forming, struct rota_clique_key *key)
 	const struct rota_ir *ir = forming->ir;
 	int rc = ROTA_OK;
 
-	/* A second communicator would cost memory on every GPU. */
-	if (key->size < 3 || !ir->options.survey || has_clique_in_order(forming))
+	/* A second communicator would cost memory on every GPU, and hosts' links may differ. */
+	if (key->size < 3 || !ir->options.survey || ir->options.host_count > 1 ||
+	    has_clique_in_order(forming))
 		return ROTA_OK;
 	if (!forming->strengths) {
 		forming->strengths = calloc(1, sizeof(*forming->strengths));
@@ -206,7 +209,7 @@ static int find_group(const struct forming *forming, const struct rota_ir_node *
 	rota_graph_list(ir->graph, def->route.groups, &groups);
 
 	int rc = rota_assignment_clique(&ir->graph->assignment, def->route.over, &groups,
-					def->device.index, key, ir->err);
+					rota_graph_global_id(ir->graph, def->device), key, ir->err);
 
 	for (uint32_t rank = 0; !rc && rank < key->size; rank++)
 		if (member_on(&forming->members, key->ids[rank]) == ROTA_PLAN_NONE)

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "graph/configure.h"
 #include "graph/ir.h"
+#include "graph/spread.h"
 
 static int (*const passes[])(struct rota_ir *ir) = {
 	/* Check what the user wrote. */
@@ -29,6 +30,7 @@ static int (*const passes[])(struct rota_ir *ir) = {
 	rota_ir_simplify,
 	rota_ir_allocate,
 	rota_ir_number,
+	rota_ir_find_own_weights,
 };
 
 int rota_ir_blame(const struct rota_ir *ir, const struct rota_ir_node *node, int rc)
@@ -86,6 +88,7 @@ int rota_plan_compile(const struct rota_graph *graph, const struct rota_compile_
 
 	if (options)
 		ir.options = *options;
+	ir.options.host_count = rota_graph_host_count(graph, &ir.options);
 	rc = rota_graph_configure(graph, &ir.options, &configured, err);
 	if (configured)
 		ir.graph = configured;

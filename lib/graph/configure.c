@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "graph/rewrite.h"
+#include "graph/spread.h"
 
 static const char *device_type_of(const rota_device_list *devices)
 {
@@ -24,7 +25,7 @@ static struct rota_graph_node node_on(const struct rota_rewrite *rewrite, enum r
 		.line = rewrite->node.line,
 		.op = (uint8_t)op,
 		.has_device = true,
-		.device = { ROTA_DEVICE_SYSTEM, host->task.value },
+		.device = { ROTA_DEVICE_SYSTEM, 0, host->task.value },
 	};
 }
 
@@ -127,77 +128,105 @@ static bool is_on_system(const struct rota_graph_node *node)
 
 /* The workers that the job's graphs name. Too many are left for placement to refuse. */
 struct workers {
-	struct rota_device_id items[ROTA_MAX_DEVICES];
+	struct rota_device_id items[ROTA_MAX_DEVICES + ROTA_MAX_HOSTS];
 	size_t count;
-	size_t first; /* CPUs come before GPUs */
 };
 
-static void add_worker(struct workers *workers, struct rota_device_id device, bool cpu)
+static void add_worker(struct workers *workers, struct rota_device_id device)
 {
-	const struct rota_device_id *first = &workers->items[workers->first];
-
-	if (cpu)
-		device.type = ROTA_DEVICE_CPU;
-
 	for (size_t i = 0; i < workers->count; i++)
-		if (!memcmp(&workers->items[i], &device, sizeof(device)))
+		if (rota_devices_equal(workers->items[i], device))
 			return;
-	if (workers->count == ROTA_MAX_DEVICES)
-		return;
-	if (device.type < first->type ||
-	    (device.type == first->type && device.index < first->index))
-		workers->first = workers->count;
-	workers->items[workers->count++] = device;
+	if (workers->count < ROTA_MAX_DEVICES)
+		workers->items[workers->count++] = device;
 }
 
-static void add_workers_of(struct workers *workers, const struct rota_graph *graph, bool cpu)
+static void add_workers_of(struct workers *workers, const struct rota_graph *graph,
+			   const struct rota_compile_options *options)
 {
 	for (size_t i = 0; i < graph->nodes.count; i++)
 		if (graph->nodes.items[i].has_device && !is_on_system(&graph->nodes.items[i]))
-			add_worker(workers, graph->nodes.items[i].device, cpu);
+			add_worker(workers, rota_graph_spread_device(graph, options,
+								     graph->nodes.items[i].device));
 	for (size_t i = 0; i < graph->replicas.count; i++)
-		add_worker(workers, graph->replicas.items[i], cpu);
+		add_worker(workers,
+			   rota_graph_spread_device(graph, options, graph->replicas.items[i]));
 }
 
-static int configure(struct rota_graph *graph, const struct workers *workers,
+/* It is added if the host has none. */
+static struct rota_device_id first_worker(struct workers *workers, uint32_t host)
+{
+	const struct rota_device_id *first = NULL;
+
+	for (const struct rota_device_id *at = workers->items; at < workers->items + workers->count;
+	     at++)
+		if (at->host == host && (!first || rota_device_compare(*at, *first) < 0))
+			first = at;
+	if (first)
+		return *first;
+	return workers->items[workers->count++] =
+		       (struct rota_device_id){ ROTA_DEVICE_CPU, 0, host };
+}
+
+static struct rota_device_name name_of(struct rota_device_id device)
+{
+	struct rota_device_name host = rota_this_host;
+
+	host.task.value = device.host;
+	return rota_device_on_host(&host, rota_device_type_name(device.type), device.index);
+}
+
+static int configure(struct rota_graph *graph, struct workers *workers, uint32_t host_count,
 		     struct rota_error *err)
 {
-	rota_device_list devices = { .items = calloc(workers->count + 1, sizeof(*devices.items)) };
+	rota_device_list devices = { .items = calloc(workers->count + 2 * (size_t)host_count,
+						     sizeof(*devices.items)) };
+	struct rota_device_id firsts[ROTA_MAX_HOSTS];
 	int rc;
 
 	if (!devices.items)
 		return rota_fail_memory(err);
-	devices.items[devices.count++] = rota_device_on_host(&rota_this_host, ROTA_SYSTEM_TYPE, 0);
+	for (uint32_t host = 0; host < host_count; host++) {
+		firsts[host] = first_worker(workers, host);
+		devices.items[devices.count++] =
+			name_of((struct rota_device_id){ ROTA_DEVICE_SYSTEM, 0, host });
+	}
 	for (size_t i = 0; i < workers->count; i++)
-		devices.items[devices.count++] = rota_device_on_host(
-			&rota_this_host, rota_device_type_name(workers->items[i].type),
-			workers->items[i].index);
+		devices.items[devices.count++] = name_of(workers->items[i]);
 	rc = rota_graph_expand_configure(graph, &devices, err);
 	free(devices.items);
 	for (size_t i = 0; i < graph->nodes.count; i++)
 		if (is_on_system(&graph->nodes.items[i]))
-			graph->nodes.items[i].device = workers->items[workers->first];
+			graph->nodes.items[i].device = firsts[graph->nodes.items[i].device.host];
 	return rc;
+}
+
+static bool has_system_nodes(const struct rota_graph *graph)
+{
+	for (size_t i = 0; i < graph->nodes.count; i++)
+		if (graph->nodes.items[i].op == ROTA_OP_CONFIGURE ||
+		    is_on_system(&graph->nodes.items[i]))
+			return true;
+	return false;
 }
 
 int rota_graph_configure(const struct rota_graph *graph, const struct rota_compile_options *options,
 			 struct rota_graph **out, struct rota_error *err)
 {
+	const bool needs_workers = has_system_nodes(graph);
 	struct workers workers = { 0 };
-	bool needed = false;
-	int rc;
+	int rc = rota_graph_check_hosts(graph, options, err);
 
 	*out = NULL;
-	for (size_t i = 0; !needed && i < graph->nodes.count; i++)
-		needed = graph->nodes.items[i].op == ROTA_OP_CONFIGURE ||
-			 is_on_system(&graph->nodes.items[i]);
-	if (!needed)
-		return ROTA_OK;
-	add_workers_of(&workers, graph, options->cpu);
-	for (unsigned i = 0; i < options->job_graph_count; i++)
-		add_workers_of(&workers, options->job_graphs[i], options->cpu);
-	if (!workers.count)
-		add_worker(&workers, (struct rota_device_id){ ROTA_DEVICE_CPU, 0 }, true);
+	if (rc || (!needs_workers && options->host_count == 1))
+		return rc;
 	rc = rota_graph_copy(graph, out, err);
-	return rc ? rc : configure(*out, &workers, err);
+	if (!rc)
+		rota_graph_spread(*out, options);
+	if (rc || !needs_workers)
+		return rc;
+	add_workers_of(&workers, graph, options);
+	for (unsigned i = 0; i < options->job_graph_count; i++)
+		add_workers_of(&workers, options->job_graphs[i], options);
+	return configure(*out, &workers, options->host_count, err);
 }

@@ -15,9 +15,9 @@ int rota_graph_expand_configure(struct rota_graph *graph, const rota_device_list
 				struct rota_error *err);
 
 /*
- * Yields a copy of @graph in which that is done, and SYSTEM:0 is the host's first worker; or NULL,
- * if @graph has neither. The job's devices are those that its graphs name, or else CPU:0. Free
- * the copy even after a failure.
+ * Yields a copy of @graph in which that is done, its devices are spread over the hosts, and
+ * SYSTEM:0 is its host's first worker; or NULL, if none of that is needed. A host's devices are
+ * those that the job's graphs name, or else CPU:0. Free the copy even after a failure.
  */
 int rota_graph_configure(const struct rota_graph *graph, const struct rota_compile_options *options,
 			 struct rota_graph **out, struct rota_error *err);

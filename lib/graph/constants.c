@@ -52,7 +52,8 @@ static int add_weight(struct rota_ir *ir, uint32_t index, struct rota_spec *spec
 	if (number == ROTA_INTERN_NONE ||
 	    !rota_array_push(&ir->slice_constants, (uint32_t)ir->constants.count))
 		return rota_fail_memory(ir->err);
-	return append_constant(ir, (struct rota_ir_constant){ index, number, slice.size_bytes });
+	return append_constant(ir,
+			       (struct rota_ir_constant){ index, number, slice.size_bytes, false });
 }
 
 static int add_literal(struct rota_ir *ir, uint32_t index, struct rota_spec *spec)
@@ -75,6 +76,23 @@ int rota_ir_add_constant(struct rota_ir *ir, uint32_t index, struct rota_spec *s
 				 "its dtype is %s, but the tensor is %s; a Cast would convert it",
 				 rota_dtype_name(def->attributes.dtype), rota_spec_text(spec).text);
 	return rc;
+}
+
+/* In another variant, a weight may follow its consumer to another host. */
+int rota_ir_find_own_weights(struct rota_ir *ir)
+{
+	if (ir->options.host_count == 1 || rota_graph_variant_count(ir->graph) > 1)
+		return ROTA_OK;
+	for (size_t i = 0; i < ir->slice_constants.count; i++)
+		ir->constants.items[ir->slice_constants.items[i]].is_elsewhere = true;
+	for (uint32_t i = 0; i < ir->nodes.count; i++) {
+		const struct rota_ir_node *node = rota_ir_node(ir, i);
+
+		if (node->def.op == ROTA_OP_CONST && node->partition < ir->partition_count &&
+		    ir->devices[node->partition].host == ir->options.host)
+			ir->constants.items[node->constant].is_elsewhere = false;
+	}
+	return ROTA_OK;
 }
 
 static int read_weight(const struct rota_ir *ir, const struct rota_ir_constant *constant, void *out)

@@ -222,8 +222,8 @@ int rota_draft_set_device(struct rota_graph_node *node, const char *text, struct
 			text);
 	if (rc)
 		return rc;
-	/* A name such as "/task:0" leaves the device open, but must still name this host. */
-	node->has_device = name.type[0] || name.id.set;
+	/* A name such as "/task:0" leaves the device open. One on another host needs its type. */
+	node->has_device = name.type[0] || name.id.set || name.task.value;
 	is_host = !strcmp(name.type, ROTA_SYSTEM_TYPE);
 	if (is_host && name.id.value)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,

@@ -261,6 +261,7 @@ int rota_graph_copy(const struct rota_graph *graph, struct rota_graph **out, str
 		return rota_fail_memory(err);
 	copy->name = graph->name;
 	copy->assignment = graph->assignment;
+	memcpy(copy->workers, graph->workers, sizeof(copy->workers));
 	copy->path = graph->path ? strdup(graph->path) : NULL;
 	if ((graph->path && !copy->path) || !copy_names(&copy->names, &graph->names) ||
 	    !copy_names(&copy->weight_names, &graph->weight_names) ||

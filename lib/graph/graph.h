@@ -123,6 +123,9 @@ struct rota_graph {
 	rota_graph_ports stage_outputs;
 	struct rota_intern stage_texts;
 	ROTA_ARRAY(struct rota_device_id) replicas;
+	/* For CPUs and for GPUs; see spread.h. */
+	uint32_t workers[2];	 /* that 'devices: TYPE' stands for; 0 if it is not used */
+	uint32_t host_widths[2]; /* how many global ids each host has, once it has been spread */
 };
 
 static inline const char *rota_graph_text(const struct rota_graph *graph, uint32_t name)

@@ -96,6 +96,7 @@ struct rota_ir_constant {
 	uint32_t node;	/* the first that states it */
 	uint32_t slice; /* for a weight */
 	uint64_t size_bytes;
+	bool is_elsewhere; /* only other hosts' workers use it, so the plan does not hold it */
 };
 
 struct rota_ir_instance {
@@ -196,6 +197,7 @@ int rota_ir_allocate(struct rota_ir *ir);
 
 /* Gives each node its place in the plan, and fills in the shares and the tallies. */
 int rota_ir_number(struct rota_ir *ir);
+int rota_ir_find_own_weights(struct rota_ir *ir);
 
 /* Writes the plan into a new sealed segment. */
 int rota_ir_lay_out(const struct rota_ir *ir, int *plan_fd);

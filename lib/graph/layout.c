@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "graph/ir.h"
 
@@ -50,6 +51,7 @@ static void arrange_partition(struct layout *layout, struct rota_plan_array all,
 	struct rota_plan_partition partition = {
 		.device_type = layout->ir->devices[index].type,
 		.device_index = layout->ir->devices[index].index,
+		.device_host = layout->ir->devices[index].host,
 		.slot_count = rota_ir_share(layout->ir, ROTA_IR_ROOT, index)->slot_count,
 		.control_flow = tally->control_flow,
 		.needs_start = tally->needs_start,
@@ -201,9 +203,10 @@ static void arrange_text(struct layout *layout, struct rota_plan *head)
 		memcpy((char *)items(layout, head->text) + head->path, path, strlen(path) + 1);
 }
 
-static bool holds_constants(const struct rota_ir *ir)
+static bool holds_constant(const struct rota_ir *ir, size_t index)
 {
-	return !ir->options.outline && !ir->options.variant;
+	return !ir->options.outline && !ir->options.variant &&
+	       !ir->constants.items[index].is_elsewhere;
 }
 
 /* Runs twice: to measure the plan, then to record in it where everything is. */
@@ -233,10 +236,45 @@ static void arrange(struct layout *layout, struct rota_plan *head)
 	for (size_t i = 0; i < ir->constants.count; i++) {
 		struct rota_plan_constant constant = { 0, ir->constants.items[i].size_bytes };
 
-		if (holds_constants(ir))
+		if (holds_constant(ir, i))
 			constant.offset = reserve_array(layout, constant.size_bytes, char).offset;
 		store(layout, head->constants, i, &constant, sizeof(constant));
 	}
+}
+
+static uint64_t digest_range(uint64_t digest, const struct rota_plan *plan, uint64_t start,
+			     uint64_t end)
+{
+	return rota_digest_bytes(digest, (const char *)plan + start, end - start);
+}
+
+static uint64_t digest_stage(uint64_t digest, const struct rota_plan *plan, size_t index)
+{
+	const struct rota_stage_terms *terms = &rota_plan_stage(plan, index)->terms;
+	const char *text = rota_plan_items(plan, plan->stage_text), *option = text + terms->options;
+
+	for (uint32_t i = 0; i < 2 * terms->option_count; i++, option += strlen(option) + 1)
+		digest = rota_digest_bytes(digest, option, strlen(option));
+	digest = rota_digest_bytes(digest, text + terms->source, strlen(text + terms->source));
+	return rota_digest_word(digest, (uint64_t)terms->max_batch << 32 | terms->delay_us);
+}
+
+/* Of all but what may differ between hosts: where the files are, and which weights it holds. */
+static uint64_t digest_of(const struct rota_plan *plan, const struct rota_graph *graph)
+{
+	uint64_t digest = digest_range(0, plan, plan->partitions.offset, plan->constants.offset);
+
+	digest = digest_range(digest, plan, plan->inputs.offset, plan->stages.offset);
+	digest = digest_range(digest, plan, plan->text.offset, plan->text.offset + plan->path);
+	for (size_t i = 0; i < plan->stages.count; i++)
+		digest = digest_stage(digest, plan, i);
+	for (size_t i = 0; i < graph->weights.count; i++) {
+		const char *tensor =
+			rota_intern_text(&graph->weight_names, graph->weights.items[i].tensor);
+
+		digest = rota_digest_bytes(digest, tensor, strlen(tensor));
+	}
+	return rota_digest_bytes(digest, graph->literal_data.items, graph->literal_data.count);
 }
 
 static int write_plan(struct layout *layout)
@@ -248,9 +286,12 @@ static int write_plan(struct layout *layout)
 	arrange(layout, layout->plan);
 	rota_ir_write_nodes(ir, layout->plan);
 	constants = items(layout, layout->plan->constants);
-	for (size_t i = 0; !rc && holds_constants(ir) && i < ir->constants.count; i++)
-		rc = rota_ir_read_constant(ir, &ir->constants.items[i],
-					   (char *)layout->plan + constants[i].offset);
+	if (ir->options.host_count > 1)
+		layout->plan->digest = digest_of(layout->plan, ir->graph);
+	for (size_t i = 0; !rc && i < ir->constants.count; i++)
+		if (holds_constant(ir, i))
+			rc = rota_ir_read_constant(ir, &ir->constants.items[i],
+						   (char *)layout->plan + constants[i].offset);
 	return rc;
 }
 

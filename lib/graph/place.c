@@ -70,11 +70,6 @@ static int spread_devices(struct rota_ir *ir)
 	return ROTA_OK;
 }
 
-static uint64_t device_key(struct rota_device_id device)
-{
-	return (uint64_t)device.type << 32 | device.index;
-}
-
 /* Where @device is, or belongs, among the sorted partitions. */
 static uint32_t find_partition(const struct rota_ir *ir, struct rota_device_id device)
 {
@@ -83,7 +78,7 @@ static uint32_t find_partition(const struct rota_ir *ir, struct rota_device_id d
 	for (uint32_t high = ir->partition_count; low < high;) {
 		uint32_t middle = (low + high) / 2;
 
-		if (device_key(ir->devices[middle]) < device_key(device))
+		if (rota_device_compare(ir->devices[middle], device) < 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -95,7 +90,7 @@ static int add_partition(struct rota_ir *ir, struct rota_device_id device)
 {
 	uint32_t at = find_partition(ir, device);
 
-	if (at < ir->partition_count && device_key(ir->devices[at]) == device_key(device))
+	if (at < ir->partition_count && rota_devices_equal(ir->devices[at], device))
 		return ROTA_OK;
 	if (ir->partition_count == ROTA_MAX_DEVICES)
 		return rota_fail(ir->err, ROTA_INVALID_ARGUMENT,
@@ -109,7 +104,7 @@ static int add_partition(struct rota_ir *ir, struct rota_device_id device)
 
 int rota_ir_place(struct rota_ir *ir)
 {
-	const struct rota_device_id first_cpu = { ROTA_DEVICE_CPU, 0 };
+	const struct rota_device_id first_cpu = { ROTA_DEVICE_CPU, 0, 0 };
 	int rc = spread_devices(ir);
 
 	for (uint32_t i = 0; !rc && i < ir->nodes.count; i++) {

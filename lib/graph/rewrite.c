@@ -85,7 +85,7 @@ static int find_hosts(struct rota_rewrite *rewrite)
 
 	*system = (struct rota_device_name){ 0 };
 	if (rewrite->node.has_device && device.type == ROTA_DEVICE_SYSTEM)
-		system->task = (struct rota_device_number){ true, device.index };
+		system->task = (struct rota_device_number){ true, device.host };
 	else if (rewrite->node.has_device)
 		*system = rota_device_on_host(system, rota_device_type_name(device.type),
 					      device.index);

@@ -37,7 +37,7 @@ void rota_plan_copy_text(struct rota_window plan, uint32_t at, char *out, size_t
 
 static bool is_on(const struct rota_plan_partition *partition, struct rota_device_id device)
 {
-	return partition->device_type == device.type && partition->device_index == device.index;
+	return rota_devices_equal(rota_partition_device(partition), device);
 }
 
 static bool find_partition(struct rota_window plan, struct rota_device_id device,

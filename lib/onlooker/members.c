@@ -38,9 +38,13 @@ static void open_bulletin(struct rota_reading *reading, const struct rota_member
 		rota_window_close(window);
 }
 
-static enum rota_member_state state_of_process(pid_t pid, enum rota_member_state if_alive)
+static enum rota_member_state state_of_process(const struct rota_reading *reading,
+					       const struct rota_member_view *member,
+					       enum rota_member_state if_alive)
 {
-	const enum rota_process_state state = rota_process_state_of(pid);
+	const enum rota_process_state state = member->host == reading->snapshot->host
+						      ? rota_process_state_of(member->pid)
+						      : ROTA_PROCESS_ALIVE;
 
 	if (state == ROTA_PROCESS_ALIVE)
 		return if_alive;
@@ -69,10 +73,11 @@ static void read_worker(const struct rota_reading *reading, struct rota_member_v
 		return;
 	}
 	if (state == ROTA_WORKER_READY)
-		worker->state = state_of_process(worker->pid, ROTA_MEMBER_RUNNING);
+		worker->state = state_of_process(reading, worker, ROTA_MEMBER_RUNNING);
 	else
-		worker->state = worker->pid ? state_of_process(worker->pid, ROTA_MEMBER_STARTING)
-					    : ROTA_MEMBER_STARTING;
+		worker->state = worker->pid
+					? state_of_process(reading, worker, ROTA_MEMBER_STARTING)
+					: ROTA_MEMBER_STARTING;
 	if (rota_load_flag(&pulse->is_running_nodes))
 		worker->node = node_at(reading, worker, rota_pulse_get(pulse, position));
 	if (!rota_pulse_get(pulse, awaited_mark))
@@ -82,7 +87,8 @@ static void read_worker(const struct rota_reading *reading, struct rota_member_v
 }
 
 /* A launched program need never join. It is absent only once another has. */
-static void read_outsider(const struct rota_seat *seat, struct rota_member_view *member)
+static void read_outsider(const struct rota_reading *reading, const struct rota_seat *seat,
+			  struct rota_member_view *member)
 {
 	member->pid = atomic_load(&seat->launched_pid);
 	if (!member->pid)
@@ -90,10 +96,11 @@ static void read_outsider(const struct rota_seat *seat, struct rota_member_view 
 	else if (rota_load_flag(&seat->has_exited))
 		member->state = ROTA_MEMBER_LEFT;
 	else
-		member->state = state_of_process(member->pid, ROTA_MEMBER_RUNNING);
+		member->state = state_of_process(reading, member, ROTA_MEMBER_RUNNING);
 }
 
-static enum rota_member_state state_of_guest(const struct rota_seat *seat,
+static enum rota_member_state state_of_guest(const struct rota_reading *reading,
+					     const struct rota_seat *seat,
 					     const struct rota_member_view *member)
 {
 	if (atomic_load(&seat->left_ns))
@@ -101,7 +108,7 @@ static enum rota_member_state state_of_guest(const struct rota_seat *seat,
 	/* Before /proc, where its pid may be another's by now. */
 	if (atomic_load(&seat->oldest_alive) > member->incarnation)
 		return ROTA_MEMBER_DEAD;
-	return state_of_process(member->pid, ROTA_MEMBER_RUNNING);
+	return state_of_process(reading, member, ROTA_MEMBER_RUNNING);
 }
 
 static void read_member(struct rota_reading *reading, unsigned index)
@@ -119,9 +126,9 @@ static void read_member(struct rota_reading *reading, unsigned index)
 	if (rota_seat_is_worker(snapshot, index))
 		read_worker(reading, member);
 	else if (member->incarnation)
-		member->state = state_of_guest(seat, member);
+		member->state = state_of_guest(reading, seat, member);
 	else
-		read_outsider(seat, member);
+		read_outsider(reading, seat, member);
 	if (!member->incarnation)
 		return;
 	open_bulletin(reading, member);

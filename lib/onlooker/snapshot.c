@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -44,6 +45,17 @@ int rota_board_look_at(pid_t supervisor, struct rota_window *out, struct rota_er
 	return ROTA_OK;
 }
 
+static void read_hosts(const struct rota_board *board, struct rota_snapshot *snapshot)
+{
+	const uint32_t count = board->hosts.count;
+
+	snapshot->host_count = ROTA_LESSER(count, ROTA_MAX_HOSTS);
+	snapshot->host = board->hosts.index;
+	for (unsigned host = 0; host < snapshot->host_count; host++)
+		memcpy(snapshot->host_names[host], board->host_names[host],
+		       ROTA_HOST_NAME_BYTES - 1);
+}
+
 static bool read_job(struct rota_reading *reading)
 {
 	const struct rota_board *board = reading->board;
@@ -58,6 +70,7 @@ static bool read_job(struct rota_reading *reading)
 	snapshot->device_count = ROTA_LESSER(devices, ROTA_MAX_DEVICES);
 	snapshot->seat_count =
 		ROTA_GREATER(ROTA_LESSER(seats, ROTA_MAX_SEATS), snapshot->device_count);
+	read_hosts(board, snapshot);
 	(void)rota_board_failure(board, &snapshot->failure);
 	snapshot->members = calloc(snapshot->seat_count + 1, sizeof(snapshot->members[0]));
 	if (!snapshot->members)
@@ -68,7 +81,8 @@ static bool read_job(struct rota_reading *reading)
 		snapshot->members[seat].device =
 			(struct rota_device_id){ device.type == ROTA_DEVICE_GPU ? ROTA_DEVICE_GPU
 										: ROTA_DEVICE_CPU,
-						 device.index };
+						 device.index, device.host % ROTA_MAX_HOSTS };
+		snapshot->members[seat].host = board->hosts.of_devices[seat];
 	}
 	return true;
 }

@@ -86,6 +86,7 @@ struct rota_member_view {
 	uint32_t seat;
 	uint32_t incarnation; /* 0 while the seat is empty */
 	pid_t pid;	      /* 0 if it has no process */
+	unsigned host;	      /* of one on another, only what its supervisor reports is known */
 	enum rota_member_state state;
 	/* A worker's or a rank's. */
 	struct rota_device_id device;
@@ -116,6 +117,9 @@ struct rota_snapshot {
 	bool supervisor_is_stopped;
 	bool has_ranks;
 	struct rota_error failure; /* if it has failed for good */
+	unsigned host_count;	   /* 0 for a job of one */
+	unsigned host;		   /* this one */
+	char host_names[ROTA_MAX_HOSTS][ROTA_HOST_NAME_BYTES];
 	unsigned graph_count;
 	unsigned device_count;
 	unsigned seat_count; /* the devices' seats come first; a client's may be empty */

@@ -22,6 +22,7 @@ static const size_t body_bytes[ROTA_NEWS_KINDS] = {
 	[ROTA_NEWS_END] = sizeof(struct rota_error),
 	[ROTA_NEWS_SEAT] = sizeof(struct rota_seat_news),
 	[ROTA_NEWS_PACKET] = sizeof(struct rota_packet),
+	[ROTA_NEWS_METER] = sizeof(struct rota_meter_news),
 	[ROTA_NEWS_GRAPH] = sizeof(struct rota_graph_news),
 	[ROTA_NEWS_CLIQUE] = sizeof(struct rota_clique_news),
 };
@@ -218,6 +219,8 @@ static void beat(struct rota_timer *timer)
 		lose(host, err.message);
 	}
 	age_complaints(supervisor);
+	if (hosts->index)
+		rota_news_publish_meters(supervisor);
 	if (rota_reactor_set_timer(supervisor->reactor, timer,
 				   rota_now_ns() + hosts->timeout_ns / BEATS_PER_TIMEOUT, &err))
 		rota_hosts_end(supervisor, &err, hosts->index);

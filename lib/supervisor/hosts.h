@@ -26,6 +26,7 @@ enum rota_news_kind {
 	ROTA_NEWS_SEAT,
 	/* To the leader. */
 	ROTA_NEWS_PACKET, /* from the worker whose seat is the subject */
+	ROTA_NEWS_METER,  /* the subject is a stage of the board's */
 	/* From the leader. */
 	ROTA_NEWS_GRAPH,
 	ROTA_NEWS_CLIQUE,
@@ -65,6 +66,11 @@ struct rota_clique_news {
 	uint8_t id[ROTA_CLIQUE_ID_BYTES];
 };
 
+/* What a stage holds is left out: it would be stale, and mislead the choice of a replica. */
+struct rota_meter_news {
+	uint64_t rows, batches, failures, queue_ns, compute_ns;
+};
+
 struct rota_news {
 	uint32_t kind;
 	uint32_t subject;
@@ -72,6 +78,7 @@ struct rota_news {
 		struct rota_error error;
 		struct rota_seat_news seat;
 		struct rota_packet packet;
+		struct rota_meter_news meter;
 		struct rota_graph_news graph;
 		struct rota_clique_news clique;
 	};
@@ -103,6 +110,7 @@ struct rota_federation {
 	/* The last that this host has published, or heard. */
 	struct rota_graph_news graphs[ROTA_MAX_GRAPHS];
 	struct rota_clique_news cliques[ROTA_MAX_GPU_CLIQUES];
+	struct rota_meter_news meters[ROTA_MAX_STAGES];
 	struct rota_seat_news seats[ROTA_MAX_SEATS];
 };
 
@@ -134,6 +142,9 @@ void rota_hosts_close(struct rota_supervisor *supervisor);
 /* publish.c */
 
 void rota_news_publish(struct rota_supervisor *supervisor);
+
+/* On a follower, with each heartbeat. */
+void rota_news_publish_meters(struct rota_supervisor *supervisor);
 
 uint64_t rota_seating_digest(const struct rota_board *board, const struct rota_device_set *seats);
 

@@ -226,6 +226,8 @@ static int compile_graphs(const struct rota_job_options *options, struct rota_fd
 {
 	struct rota_compile_options compile = {
 		.cpu = options->cpu,
+		.host_count = options->hosts ? options->hosts->count : 1,
+		.host = options->hosts ? options->hosts->index : 0,
 		.job_graphs = options->graphs,
 		.job_graph_count = options->graph_count,
 		.survey = survey_links,

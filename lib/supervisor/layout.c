@@ -10,11 +10,8 @@
 
 static int compare_devices(const void *left, const void *right)
 {
-	const struct rota_device_id *a = left, *b = right;
-
-	if (a->type != b->type)
-		return a->type < b->type ? -1 : 1;
-	return (a->index > b->index) - (a->index < b->index);
+	return rota_device_compare(*(const struct rota_device_id *)left,
+				   *(const struct rota_device_id *)right);
 }
 
 static int add_devices(struct rota_board *board, const struct rota_plan *plan,
@@ -30,6 +27,8 @@ static int add_devices(struct rota_board *board, const struct rota_plan *plan,
 		board->devices[board->device_count++] = rota_plan_device(plan, i);
 	}
 	qsort(board->devices, board->device_count, sizeof(board->devices[0]), compare_devices);
+	for (uint32_t seat = 0; seat < board->device_count; seat++)
+		board->hosts.of_devices[seat] = (uint8_t)board->devices[seat].host;
 	return ROTA_OK;
 }
 
@@ -147,7 +146,7 @@ static void add_ranks(struct rota_supervisor *supervisor, unsigned count)
 	board->has_ranks = true;
 	board->device_count = ROTA_LESSER(count, ROTA_MAX_DEVICES);
 	for (uint32_t i = 0; i < board->device_count; i++) {
-		board->devices[i] = (struct rota_device_id){ ROTA_DEVICE_CPU, i };
+		board->devices[i] = (struct rota_device_id){ ROTA_DEVICE_CPU, i, 0 };
 		board->hosts.of_devices[i] = (uint8_t)(i * board->hosts.count / count);
 	}
 	if (launch)

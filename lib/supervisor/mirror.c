@@ -210,8 +210,22 @@ static bool apply_from_leader(struct rota_supervisor *supervisor, struct rota_ne
 	return true;
 }
 
-static bool apply_packet(struct rota_supervisor *supervisor, unsigned host, struct rota_news *news)
+static void mirror_meter(struct rota_stage_record *record, const struct rota_meter_news *news)
 {
+	atomic_store(&record->rows, news->rows);
+	atomic_store(&record->batches, news->batches);
+	atomic_store(&record->failures, news->failures);
+	atomic_store(&record->queue_ns, news->queue_ns);
+	atomic_store(&record->compute_ns, news->compute_ns);
+}
+
+static bool apply_from_follower(struct rota_supervisor *supervisor, unsigned host,
+				struct rota_news *news)
+{
+	if (news->kind == ROTA_NEWS_METER && news->subject < ROTA_MAX_STAGES) {
+		mirror_meter(&supervisor->board->stages[news->subject], &news->meter);
+		return true;
+	}
 	if (news->kind != ROTA_NEWS_PACKET ||
 	    rota_board_host_of(supervisor->board, news->subject) != host)
 		return false;
@@ -234,7 +248,7 @@ bool rota_news_apply(struct rota_supervisor *supervisor, unsigned host, struct r
 	case ROTA_NEWS_SEAT:
 		return apply_seat(supervisor, host, news);
 	default:
-		return host ? apply_packet(supervisor, host, news)
+		return host ? apply_from_follower(supervisor, host, news)
 			    : apply_from_leader(supervisor, news);
 	}
 }

@@ -150,3 +150,24 @@ void rota_news_publish(struct rota_supervisor *supervisor)
 			  &(struct rota_news){ ROTA_NEWS_HORIZON, .subject = federation->horizon },
 			  0);
 }
+
+/* Those of other hosts' stages stay 0 here, and so are never news. */
+void rota_news_publish_meters(struct rota_supervisor *supervisor)
+{
+	const struct rota_board *board = supervisor->board;
+	struct rota_news news;
+	size_t count = 0;
+
+	for (unsigned graph = 0; graph < board->graph_count; graph++)
+		count += supervisor->plans[graph]->stages.count;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct rota_stage_record *record = &board->stages[i];
+
+		begin(&news, ROTA_NEWS_METER, i);
+		news.meter =
+			(struct rota_meter_news){ record->rows, record->batches, record->failures,
+						  record->queue_ns, record->compute_ns };
+		spread_if_new(supervisor, &news, &supervisor->federation->meters[i],
+			      sizeof(news.meter));
+	}
+}

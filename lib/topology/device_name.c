@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <rota/job.h>
+
 #include "base/error.h"
 
 #define QUOTED_MAX 120 /* how much of a bad name its error repeats */
@@ -301,13 +303,19 @@ int rota_device_name_merge_soft(struct rota_device_name *name, const struct rota
 int rota_device_name_resolve(const struct rota_device_name *name, struct rota_device_id *out,
 			     struct rota_error *err)
 {
+	struct rota_device_name host = rota_this_host;
 	bool gpu = strcmp(name->type, "GPU") == 0;
 
-	if (!address_matches(name, &rota_this_host))
+	host.task = (struct rota_device_number){ true, name->task.value };
+	if (!address_matches(name, &host))
+		return rota_fail(
+			err, ROTA_INVALID_ARGUMENT,
+			"device '%s' is not of this job, which is '/job:localhost/replica:0'",
+			rota_device_name_text(name).text);
+	if (name->task.value >= ROTA_MAX_HOSTS)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
-				 "device '%s' is not on this host, which is '%s'",
-				 rota_device_name_text(name).text,
-				 rota_device_name_text(&rota_this_host).text);
+				 "device '%s': a job has at most %d hosts",
+				 rota_device_name_text(name).text, ROTA_MAX_HOSTS);
 	if (!name->type[0])
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
 				 "the device has no type; write /device:CPU:%u or /device:GPU:%u",
@@ -319,6 +327,7 @@ int rota_device_name_resolve(const struct rota_device_name *name, struct rota_de
 	*out = (struct rota_device_id){
 		.type = gpu ? ROTA_DEVICE_GPU : ROTA_DEVICE_CPU,
 		.index = name->id.value,
+		.host = name->task.value,
 	};
 	return ROTA_OK;
 }

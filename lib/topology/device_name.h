@@ -65,8 +65,8 @@ int rota_device_name_merge_soft(struct rota_device_name *name, const struct rota
 				struct rota_error *err);
 
 /*
- * Finds the device of this host, /job:localhost/replica:0/task:0, that @name stands for. An unset
- * id is 0. Another host, or a type that is not CPU or GPU, is ROTA_INVALID_ARGUMENT.
+ * Finds the device that @name stands for, whose task is its host. An unset task or id is 0. A job
+ * other than /job:localhost/replica:0, or a type that is not CPU or GPU, is ROTA_INVALID_ARGUMENT.
  */
 int rota_device_name_resolve(const struct rota_device_name *name, struct rota_device_id *out,
 			     struct rota_error *err);

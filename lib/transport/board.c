@@ -78,8 +78,7 @@ unsigned rota_board_find(const struct rota_board *board, struct rota_device_id d
 {
 	unsigned seat = 0;
 
-	while (seat < board->device_count && (board->devices[seat].type != device.type ||
-					      board->devices[seat].index != device.index))
+	while (seat < board->device_count && !rota_devices_equal(board->devices[seat], device))
 		seat++;
 	return seat;
 }

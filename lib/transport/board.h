@@ -97,7 +97,7 @@ struct rota_board {
 };
 
 struct rota_seat_text {
-	char text[48];
+	char text[64];
 };
 
 struct rota_host_text {

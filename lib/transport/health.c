@@ -33,8 +33,7 @@ static const struct rota_plan_partition *find_partition(const struct rota_plan *
 							struct rota_device_id device)
 {
 	for (uint32_t i = 0; plan && i < plan->partitions.count; i++)
-		if (rota_plan_device(plan, i).type == device.type &&
-		    rota_plan_device(plan, i).index == device.index)
+		if (rota_devices_equal(rota_plan_device(plan, i), device))
 			return rota_plan_partition(plan, i);
 	return NULL;
 }

@@ -18,7 +18,7 @@ enum rota_message_kind {
 	/* Of steps. */
 	ROTA_MESSAGE_START = 1,	    /* from the client; any tensor is a struct rota_urgency */
 	ROTA_MESSAGE_EDGE,	    /* the target is a Recv, or an output of the graph */
-	ROTA_MESSAGE_ABORT,	    /* between workers */
+	ROTA_MESSAGE_ABORT,	    /* between workers, or from a client on another host */
 	ROTA_MESSAGE_LOOP_CREDIT,   /* the sender has finished that many more iterations */
 	ROTA_MESSAGE_STREAM,	    /* to the client; the target is a stream of the graph */
 	ROTA_MESSAGE_STREAM_CREDIT, /* from it: the user has read that many more values */

@@ -71,7 +71,7 @@ static void lay_out(const struct puppet_job *job)
 	the.board->ring_slots = 4; /* so that rings spill */
 	the.board->seats_used = job->device_count + !!job->plans;
 	for (uint32_t seat = 0; seat < job->device_count; seat++) {
-		the.board->devices[seat] = (struct rota_device_id){ ROTA_DEVICE_CPU, seat };
+		the.board->devices[seat] = (struct rota_device_id){ ROTA_DEVICE_CPU, seat, 0 };
 		rota_device_set_add(&all, seat);
 	}
 	for (unsigned i = 0; job->plans && i < job->plans->count; i++) {

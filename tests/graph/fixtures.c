@@ -88,8 +88,7 @@ struct found_node node_at(const struct rota_plan *plan, uint32_t partition, uint
 
 static bool described_by(const struct rota_plan *plan, struct found_node found, const char *part)
 {
-	struct rota_device_id device = { found.partition->device_type,
-					 found.partition->device_index };
+	struct rota_device_id device = rota_partition_device(found.partition);
 	char text[320];
 
 	snprintf(text, sizeof(text), "%s %s %s", rota_device_text(device).text,

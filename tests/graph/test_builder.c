@@ -69,9 +69,9 @@ static const struct {
 	  "node 'a': Add takes 2 inputs, but has 1" },
 	{ NODE("a", "NoOp", .inputs = ROTA_LIST("^")),
 	  "node 'a': inputs: a name is missing or empty" },
-	{ NODE("a", "NoOp", .device = "/task:2"),
-	  "node 'a': device '/task:2/device:CPU:*' is not on this host, which is "
-	  "'/job:localhost/replica:0/task:0'" },
+	{ NODE("a", "NoOp", .device = "/replica:2"),
+	  "node 'a': device '/replica:2/device:CPU:*' is not of this job, which is "
+	  "'/job:localhost/replica:0'" },
 	{ NODE("a", "Neg", ROTA_LIST("x"), .value = &vector), "node 'a': Neg takes no 'value'" },
 	{ NODE("a", "Gelu", ROTA_LIST("x"), .attributes = ROTA_LIST("approximate")),
 	  "node 'a': the attribute 'approximate' has no value" },

@@ -115,9 +115,10 @@ static const struct mistake mistakes[] = {
 	{ NODE("op: RMSNorm, epsilon: -1"), AT_A "epsilon: -1 is negative or not finite" },
 	{ NODE("op: NoOp, device: cuda:0"),
 	  AT_A "device '/device:cuda:0' has type 'cuda'; expected CPU or GPU, in capitals" },
-	{ NODE("op: NoOp, device: /task:1/gpu:0"),
-	  AT_A "device '/task:1/device:GPU:0' is not on this host, which is "
-	       "'/job:localhost/replica:0/task:0'" },
+	{ NODE("op: NoOp, device: /task:256/gpu:0"),
+	  AT_A "device '/task:256/device:GPU:0': a job has at most 256 hosts" },
+	{ NODE("op: NoOp, device: /task:1"),
+	  AT_A "the device has no type; write /device:CPU:0 or /device:GPU:0" },
 	{ NODE("op: Const, value: 1"), AT_A "a 'value' needs a 'dtype'" },
 	{ NODE("op: Const, file: w"), AT_A "Const needs either a 'value', or a 'file' and a "
 					   "'tensor' with an optional 'slice'" },

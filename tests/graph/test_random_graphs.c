@@ -302,8 +302,7 @@ static bool needs_device_memory(struct found_node found)
 static void check_start(struct found_node found, const struct slot *inputs)
 {
 	const struct node *stated = &game.nodes[origin(found)];
-	struct rota_device_id device = { found.partition->device_type,
-					 found.partition->device_index };
+	struct rota_device_id device = rota_partition_device(found.partition);
 
 	for (uint32_t i = 0; i < found.node->input_count; i++)
 		require_of_seed(inputs[i].full &&

@@ -1,4 +1,4 @@
-hosts_tests = tests/hosts/test_ranks
+hosts_tests = tests/hosts/test_graphs tests/hosts/test_ranks
 check_PROGRAMS += $(hosts_tests)
 TESTS += $(hosts_tests)
 

@@ -157,9 +157,9 @@ START_TEST(configure_expands_to_a_node_on_each_host)
 	struct test_job job;
 
 	assert_ok(rota_graph_expand_configure(graph, devices, &err));
-	ck_assert_uint_eq(node_called(graph, "t")->device.index, 2);
-	ck_assert_uint_eq(node_called(graph, "t/host3")->device.index, 3);
-	ck_assert_uint_eq(node_called(graph, "t/host10")->device.index, 10);
+	ck_assert_uint_eq(node_called(graph, "t")->device.host, 2);
+	ck_assert_uint_eq(node_called(graph, "t/host3")->device.host, 3);
+	ck_assert_uint_eq(node_called(graph, "t/host10")->device.host, 10);
 	ck_assert_uint_eq(node_called(graph, "t/host10")->input_count, 1);
 	/* This host stands in for all three. */
 	job = start_job_of((const struct rota_graph *[]){ graph }, 1);

@@ -79,7 +79,7 @@ END_TEST
 
 START_TEST(f23_half_a_core_forbids_spinning_and_extra_threads)
 {
-	struct rota_device_id device = { ROTA_DEVICE_CPU, 0 };
+	struct rota_device_id device = { ROTA_DEVICE_CPU, 0, 0 };
 	struct rota_placement placement;
 	struct rota_error err;
 

@@ -189,9 +189,9 @@ static const struct {
 	{ "/gpu:3", ROTA_OK, "GPU:3" },
 	{ "/device:CPU", ROTA_OK, "CPU:0" },
 	{ "/job:localhost/replica:0/task:0/cpu:4294967295", ROTA_OK, "CPU:4294967295" },
-	{ "/job:worker/cpu:0", ROTA_INVALID_ARGUMENT, "not on this host" },
-	{ "/replica:1/cpu:0", ROTA_INVALID_ARGUMENT, "not on this host" },
-	{ "/task:1/cpu:0", ROTA_INVALID_ARGUMENT, "'/task:1/device:CPU:0' is not on this host" },
+	{ "/job:worker/cpu:0", ROTA_INVALID_ARGUMENT, "not of this job" },
+	{ "/replica:1/cpu:0", ROTA_INVALID_ARGUMENT, "not of this job" },
+	{ "/task:1/cpu:0", ROTA_OK, "/task:1/device:CPU:0" },
 	{ "/device:gpu:0", ROTA_INVALID_ARGUMENT, "type 'gpu'" },
 	{ "/device:*:2", ROTA_INVALID_ARGUMENT, "no type" },
 };

@@ -116,7 +116,7 @@ END_TEST
 
 START_TEST(a_missing_gpu_points_to_the_cpu_option)
 {
-	devices[1] = (struct rota_device_id){ ROTA_DEVICE_GPU, 99 };
+	devices[1] = (struct rota_device_id){ ROTA_DEVICE_GPU, 99, 0 };
 	assert_fails(rota_place_workers(devices, 2, placed, &err), ROTA_FAILED_PRECONDITION,
 		     "GPU:99");
 	ck_assert_ptr_nonnull(strstr(err.message, "--cpu"));

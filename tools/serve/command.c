@@ -264,7 +264,7 @@ int rota_serve_main(int argc, char **argv)
 
 	if (status == ROTA_EXIT_OK && command.help)
 		fputs(usage, stdout);
-	else if (status == ROTA_EXIT_OK)
+	else if (status == ROTA_EXIT_OK && !rota_start_follow(&command.start, &status))
 		status = run(&command);
 	return status;
 }

@@ -137,6 +137,10 @@ static int make_shard(struct making *making)
 		uint32_t flat_id;
 
 		syntax->loader->line = making->node.line;
+		if (syntax->devices.items[at].host)
+			return rota_fail(making->lowering->err, ROTA_INVALID_ARGUMENT,
+					 "to shard by an 'assignment' over several hosts, use "
+					 "'workers' and not a list of devices");
 		if (rota_assignment_find(assignment, syntax->devices.items[at].index, &flat_id,
 					 making->lowering->err))
 			return ROTA_INVALID_ARGUMENT;

@@ -67,8 +67,10 @@ static int add_workers(struct rota_syntax *syntax, enum rota_device_type type)
 
 	if (!rota_array_reserve(&syntax->devices, syntax->workers))
 		return rota_fail_memory(syntax->loader->err);
+	syntax->loader->graph->workers[type] = syntax->workers;
 	for (uint32_t i = 0; i < syntax->workers; i++)
-		syntax->devices.items[syntax->devices.count++] = (struct rota_device_id){ type, i };
+		syntax->devices.items[syntax->devices.count++] =
+			(struct rota_device_id){ type, i, 0 };
 	return add_place(syntax, first, true, &syntax->worker_places[type]);
 }
 

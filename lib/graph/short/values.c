@@ -32,7 +32,7 @@ static struct rota_device_id device_at(const struct rota_syntax *syntax, struct 
 	const struct rota_place *place = &syntax->places.items[site.place];
 
 	if (!place->device_count)
-		return (struct rota_device_id){ ROTA_GRAPH_NONE, ROTA_GRAPH_NONE };
+		return (struct rota_device_id){ ROTA_GRAPH_NONE, ROTA_GRAPH_NONE, 0 };
 	return syntax->devices.items[place->first_device + site.rank];
 }
 
