@@ -7,3 +7,6 @@ tests_hosts_test_ranks_LDADD = tests/rank/libtrial.la $(LDADD)
 check_PROGRAMS += tests/hosts/test_collectives
 TESTS += tests/hosts/test_collectives
 tests_hosts_test_collectives_LDADD = tests/rank/libtrial.la $(LDADD)
+TESTS += tests/hosts/mpirun.sh
+EXTRA_DIST += tests/hosts/cluster.sh tests/hosts/forever.yaml tests/hosts/mpirun.sh \
+	tests/hosts/thorough.sh

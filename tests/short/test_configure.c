@@ -162,6 +162,8 @@ START_TEST(configure_expands_to_a_node_on_each_host)
 	ck_assert_uint_eq(node_called(graph, "t/host10")->device.host, 10);
 	ck_assert_uint_eq(node_called(graph, "t/host10")->input_count, 1);
 	/* This host stands in for all three. */
+	for (size_t i = 0; i < graph->nodes.count; i++)
+		graph->nodes.items[i].device.host = 0;
 	job = start_job_of((const struct rota_graph *[]){ graph }, 1);
 	assert_tensor(first_output(&job), "int32[3, 2]", ((int32_t[]){ 0, 1, 2, 3, 4, 5 }));
 	stop_job(&job);

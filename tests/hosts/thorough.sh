@@ -1,0 +1,56 @@
+#!/bin/bash
+# Run by hand, with the variables that `make check` sets. On two and three hosts under Open MPI:
+# the conformance graphs, GPT-2's MLP, a rank that fails, and a host that is killed.
+set -euo pipefail
+# shellcheck source=tests/hosts/cluster.sh
+. "$ROTA_SOURCE/tests/hosts/cluster.sh"
+cd "$ROTA_CLUSTER"
+
+# A program that stands for rota on $1 hosts.
+wrap() {
+	printf '#!/bin/sh\nexec rota_on %s "$@"\n' "$1" > "rota$1"
+	chmod +x "rota$1"
+	echo "$PWD/rota$1"
+}
+
+conformance() {
+	cp -r "$ROTA_SHARED/conformance/graphs" "graphs$1"
+	chmod -R u+w "graphs$1"
+	for n in 0 1 2 3; do
+		sed -i "s|\"/device:CPU:$n\"|\"/task:$((n % $1))/device:CPU:$((n / $1))\"|g" "graphs$1"/*.json
+	done
+	"$PYTHON" "$ROTA_SHARED/conformance/check" "$(wrap "$1")" "graphs$1"
+}
+
+# The hosts have no way out, so the weights must be in the hub's cache.
+gpt2() {
+	for workers in "$1" $((2 * $1)); do
+		HF_HUB_OFFLINE=1 "$PYTHON" "$ROTA_SOURCE/docs/examples/gpt2/mlp.py" \
+			--rota "$(wrap "$1")" --workers "$workers"
+	done
+}
+
+failures() {
+	rota_on "$1" launch -q --max-restarts 1 "$ROTA_BUILD/tests/launch/actor" crash 2> errors &&
+		return 1
+	expect errors 'rank 1 \(pid [0-9]+\) on host 1 \(h1\) was killed by signal 11'
+	[[ $(grep -c 'restart 1 of 1' errors) == "$1" ]]
+	(($1 == 3)) || return 0
+
+	# Otherwise mpirun would end the other hosts before rota could.
+	OMPI_MCA_orte_enable_recovery=1 rota_on 3 run "$ROTA_SOURCE/tests/hosts/forever.yaml" \
+		> output 2> errors &
+	await grep -q 10 output
+	kill_host 2
+	wait $! || true
+	cat errors
+	await all_have_exited
+}
+
+(($#)) || set -- conformance gpt2 failures
+for part; do
+	for hosts in 2 3; do
+		echo "$part on $hosts hosts"
+		"$part" "$hosts"
+	done
+done
