@@ -138,6 +138,7 @@ Suite *test_suite(void)
 	tests = tcase_create("all");
 	tcase_add_loop_test(tests, options_and_the_table, 0, ROTA_COUNT(examples));
 	tcase_add_test(tests, json_has_one_object_for_each_row);
+	tcase_set_timeout(tests, 240); /* it runs every row, slowly on a loaded machine */
 	suite_add_tcase(suite, tests);
 	return suite;
 }

@@ -177,3 +177,22 @@ def test_abort(rank):
         if rank.index:
             rank.abort("enough")
         rank.world.barrier()
+
+
+@on_ranks(2)
+def test_a_message_is_written_in_place_and_a_view_that_is_kept_stays_the_senders(rank):
+    shape, kept = (300, 7), []
+
+    def fill_and_keep(tensor):
+        kept.append(np.asarray(tensor))
+        kept[0][...] = 2
+
+    if rank.index == 0:
+        with pytest.raises(ZeroDivisionError):
+            rank.send_in_place(1, "m", "int32", shape, lambda _: 1 / 0)
+        rank.send_in_place(1, "m", "int32", shape, lambda t: np.asarray(t).fill(1))
+        rank.send_in_place(1, "m", "int32", shape, fill_and_keep)
+        kept[0][...] = 3
+    rank.world.barrier()
+    for value in [1, 2] if rank.index else []:
+        assert np.array_equal(rank.receive(0, "m"), np.full(shape, value))

@@ -1,4 +1,5 @@
 /* Ranks, and the keys of the rendezvous. */
+#include "python/extension/dtype.h"
 #include "python/extension/tensor.h"
 #include "python/extension/view.h"
 
@@ -19,12 +20,54 @@ static PyObject *key_send(PyObject *self, PyObject *const *args, Py_ssize_t coun
 	return none_if(succeeded);
 }
 
+/* Every view holds a reference. If one is left, it must not come to show the receiver's memory. */
+static bool send_filled(PyObject *key, PyObject *tensor, const struct rota_tensor *room)
+{
+	const bool is_viewed = Py_REFCNT(tensor) > 1;
+	struct call call;
+
+	if (!call_begin(&call, key, is_viewed ? LONG : BRIEF) ||
+	    !call_end(&call,
+		      (is_viewed ? rota_send : rota_hand_over)(raw_of(key), room, NULL, &call.err)))
+		return false;
+	if (!is_viewed)
+		tensor_disown(tensor);
+	return true;
+}
+
+static PyObject *key_send_in_place(PyObject *self, PyObject *const *args, Py_ssize_t count)
+{
+	struct rota_tensor *room;
+	struct rota_spec spec;
+	struct call call;
+
+	if (!expect_arguments(count, 3) || !read_spec(args[0], args[1], &spec) ||
+	    !call_begin(&call, self, BRIEF) ||
+	    !call_end(&call, rota_tensor_for(raw_of(self), &spec, &room, &call.err)))
+		return NULL;
+
+	PyObject *tensor = tensor_keep(room, rota_tensor_release, -1, true);
+	PyObject *result = tensor ? PyObject_CallFunctionObjArgs(args[2], tensor, NULL) : NULL;
+	const bool is_filled = result != NULL;
+
+	Py_XDECREF(result); /* which may be a view */
+
+	const bool succeeded = is_filled && send_filled(self, tensor, room);
+
+	Py_XDECREF(tensor);
+	return none_if(succeeded);
+}
+
 static void close_key(void *raw)
 {
 	rota_key_close(raw);
 }
 
-static PyMethodDef key_methods[] = { { "send", FAST(key_send) }, { 0 } };
+static PyMethodDef key_methods[] = {
+	{ "send", FAST(key_send) },
+	{ "send_in_place", FAST(key_send_in_place) },
+	{ 0 },
+};
 
 static struct handle_kind key_kind = {
 	.name = "rota._rota.Key",

@@ -65,6 +65,11 @@ PyObject *tensor_inside(struct handle *owner, const struct rota_tensor *contents
 	return (PyObject *)tensor;
 }
 
+void tensor_disown(PyObject *tensor)
+{
+	((struct tensor *)tensor)->handed_out = NULL;
+}
+
 bool tensor_check(PyObject *object)
 {
 	return Py_TYPE(object) == public_type;

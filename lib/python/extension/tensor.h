@@ -14,6 +14,9 @@ PyObject *tensor_keep(const struct rota_tensor *kept, void (*release)(const stru
 /* A writable tensor in memory that @owner keeps. */
 PyObject *tensor_inside(struct handle *owner, const struct rota_tensor *contents);
 
+/* What it had kept has been given away. Nothing else refers to it, and it is dropped next. */
+void tensor_disown(PyObject *tensor);
+
 bool tensor_check(PyObject *object);
 const struct rota_tensor *tensor_contents(PyObject *tensor);
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, Self
 
 from rota import _rota
@@ -56,6 +56,20 @@ class Rank:
     def send(self, destination: int, name: str, array: object) -> None:
         """Send a copy of `array`. It never waits. Messages of one name arrive in order."""
         self._key(self.index, destination, name).send(array, False)
+
+    def send_in_place(
+        self,
+        destination: int,
+        name: str,
+        dtype: str,
+        shape: Sequence[int],
+        fill: Callable[[Tensor], object],
+    ) -> None:
+        """Like send(), with no copy: `fill` writes the message where its receiver will read it.
+
+        If `fill` raises, nothing is sent. If it keeps a view, a copy is sent after all.
+        """
+        self._key(self.index, destination, name).send_in_place(dtype, tuple(shape), fill)
 
     def receive(self, source: int, name: str, *, timeout: float | None = None) -> Tensor:
         """Wait for the oldest message of that name from `source`."""

@@ -97,6 +97,9 @@ class Rank:
 @final
 class Key:
     def send(self, array: object, flat: bool, /) -> None: ...
+    def send_in_place(
+        self, dtype: str, shape: tuple[int, ...], fill: Callable[[_tensor.Tensor], object], /
+    ) -> None: ...
 
 @final
 class Group:

@@ -10,12 +10,19 @@ from typing import Any
 import exchanges
 import serve
 
+COPIED_BYTES = 16 << 10  # Above this, a copy costs more than a call of Python.
+
 
 def messages(rank: Any) -> serve.Sampler:
     other = 1 - rank.index
     buffer_of = functools.cache(lambda size: memoryview(bytearray(size)))
 
     def send(size: int, stamp: int) -> None:
+        if size > COPIED_BYTES:
+            rank.send_in_place(
+                other, "message", "uint8", (size,), lambda t: exchanges.produce(memoryview(t), stamp)
+            )
+            return
         data = buffer_of(size)
         exchanges.produce(data, stamp)
         rank.send(other, "message", data)
