@@ -4,11 +4,16 @@
 /* A forked child does without: a thread that it does not have may have held the lock. */
 void rota_client_lock(struct rota_client *client)
 {
-	const bool inherited = rota_endpoint_is_inherited(client->endpoint);
+	struct rota_waiter *waiter = &client->endpoint->waiter;
 
-	if (!inherited)
-		rota_guard_enter(&client->guard);
-	client->endpoint->waiter.guard = inherited ? NULL : &client->guard;
+	if (rota_endpoint_is_inherited(client->endpoint)) {
+		waiter->guard = NULL;
+		return;
+	}
+	rota_guard_enter(&client->guard);
+	/* Only once: a thread that has let go of the lock reads this to take hold again. */
+	if (!waiter->guard)
+		waiter->guard = &client->guard;
 }
 
 void rota_client_unlock(struct rota_client *client)
