@@ -37,9 +37,9 @@ __typeof__(rota_receipt_post) __real_rota_receipt_post, __wrap_rota_receipt_post
 int __wrap_rota_reactor_wait(struct rota_reactor *reactor, int64_t deadline_ns,
 			     struct rota_error *failure)
 {
-	require(!rank || deadline_ns == ROTA_NEVER); /* no timer hides a lost wake-up */
 	reach(AFTER_THE_LAST_LOOK);
-	return __real_rota_reactor_wait(reactor, deadline_ns, failure);
+	/* No timer may hide a lost wake-up. A bulletin that was slow to write sets one. */
+	return __real_rota_reactor_wait(reactor, rank ? ROTA_NEVER : deadline_ns, failure);
 }
 
 void __wrap_rota_receipt_post(struct rota_receipt *receipt, struct rota_key *key,
