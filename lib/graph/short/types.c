@@ -101,9 +101,9 @@ static void join_inputs(const struct typing *typing, uint32_t index)
 {
 	const struct rota_graph *graph = typing->lowering->graph;
 	const struct rota_graph_node *node = &graph->nodes.items[index];
-	const struct rota_graph_edge *edges = &graph->edges.items[node->first_input];
 
 	for (uint32_t at = 0; at < (node->op == ROTA_OP_SWITCH ? 1 : node->data_count); at++) {
+		const struct rota_graph_edge *edges = &graph->edges.items[node->first_input];
 		const struct rota_graph_edge *other = compares(node) ? &edges[!at] : NULL;
 		const struct rota_graph_port *port = port_on(graph, &edges[at]);
 		const uint32_t kin = other ? rota_graph_source(graph, other) : index;
