@@ -159,6 +159,40 @@ START_TEST(rows_go_by_priority_then_deadline_then_age)
 }
 END_TEST
 
+/* No two can be stacked, and all wait until the last, which fills a batch by itself. */
+START_TEST(a_row_finds_its_place_in_a_long_queue)
+{
+	enum {
+		COUNT = 100
+	};
+	struct test_job job = start_job("inputs: [{name: x, dtype: int32, shape: [-1, -1]}]\n"
+					"outputs: {y: {Stage: x, batch: 128, delay_us: 60000000, "
+					"dtype: int32, shape: [-1, -1], " DOES("double") "}}\n");
+	struct rota_request *requests[COUNT];
+	int32_t data[128] = { 0 };
+	uint64_t seed = 3;
+
+	for (int i = 0; i < COUNT; i++) {
+		const int lowliness = (int)random_below(&seed, 8);
+
+		data[0] = lowliness * COUNT + i;
+		requests[i] =
+			submit_urgent(job.model, INPUTS(matrix(data, 1, i + 2)), -lowliness, 0);
+		await(meter_of(job.model, 0).held == i + 1U);
+	}
+
+	struct rota_request *last = submit_urgent(job.model, INPUTS(matrix(data, 128, 1)), -8, 0);
+
+	assert_ok(rota_request_wait(last, 0, &err));
+	rota_request_free(last);
+	for (int i = 0; i < COUNT; i++) {
+		require(!i || panel->firsts[i - 1] < panel->firsts[i]);
+		rota_request_free(requests[i]);
+	}
+	finish_staged_job(&job);
+}
+END_TEST
+
 static const char decoder[] =
 	"inputs: [{name: x, " INT_SCALAR "}, {name: n, " INT_SCALAR "}]\nnodes:\n"
 	"  w:\n    init: {i: 0, sum: 0}\n    while: {Less: [i, n]}\n"
@@ -315,6 +349,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_delay_waits_for_a_full_batch_and_strings_are_cut_up_again);
 	tcase_add_test(tests, a_delay_ends);
 	tcase_add_test(tests, rows_go_by_priority_then_deadline_then_age);
+	tcase_add_test(tests, a_row_finds_its_place_in_a_long_queue);
 	tcase_add_test(tests, the_iterations_of_different_requests_run_together);
 	tcase_add_test(tests, endless_loops_of_high_priority_starve_nobody);
 	tcase_add_test(tests, a_busy_replica_is_passed_over_by_every_client);

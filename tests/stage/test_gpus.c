@@ -26,6 +26,31 @@ START_TEST(a_stage_on_the_host_sits_between_kernels_and_is_minded)
 }
 END_TEST
 
+#define ON_HOST(job) "memory: host, " DOES(job)
+
+START_TEST(stages_on_the_host_steer_a_loop_and_read_another_gpu_s_tensors)
+{
+	struct test_job job = start_on_gpus(
+		"inputs: [{name: x, " INT_VECTOR "}, {name: n, " INT_SCALAR "}]\nnodes:\n"
+		"  w:\n    device: GPU:0\n    init: {i: 1, a: x}\n    while: {Less: [i, n]}\n"
+		"    next:\n"
+		"      i: {Stage: i, " ON_HOST(
+			"double") ", " INT_SCALAR "}\n"
+				  "      a: {Stage: {Neg: a, device: GPU:1}, " ON_HOST(
+					  "double") ", " INT_VECTOR "}\n"
+						    "outputs: {y: w.a}\n");
+	const struct rota_tensor x = ramp(50000, 100), y = ramp(50000, 100);
+
+	for (int i = 0; i < 50000; i++)
+		((int32_t *)y.data)[i] *= -8;
+	for (int i = 0; i < 3; i++)
+		finish_with(submit_request(job.model, INPUTS(x, INT(8))), y);
+	free(x.data);
+	free(y.data);
+	finish_staged_job(&job);
+}
+END_TEST
+
 START_TEST(the_plans_for_each_replica_share_the_weights_on_a_gpu)
 {
 	static const char header[] =
@@ -67,5 +92,6 @@ Suite *test_suite(void)
 		tcase_add_loop_test(tests, overlapping_cliques_never_deadlock, 0, 2);
 	tcase_add_test(tests, a_stage_on_the_host_sits_between_kernels_and_is_minded);
 	tcase_add_test(tests, the_plans_for_each_replica_share_the_weights_on_a_gpu);
+	tcase_add_test(tests, stages_on_the_host_steer_a_loop_and_read_another_gpu_s_tensors);
 	return suite;
 }

@@ -310,6 +310,23 @@ START_TEST(iterations_that_could_run_in_any_order_reach_a_state_in_theirs)
 }
 END_TEST
 
+START_TEST(a_stage_takes_as_many_inputs_as_the_limit)
+{
+	char text[4096] = "inputs: [{name: x, " INT_VECTOR "}]\nnodes: {n: {Neg: x}}\n"
+			  "outputs: {y: {Stage: [x";
+	char *end = text + strlen(text);
+
+	for (int i = 1; i < ROTA_MAX_STAGE_PORTS; i++)
+		end = stpcpy(end, ", n");
+	stpcpy(end, "], batch: 2, " DOES("double") ", " INT_VECTOR "}}\n");
+
+	struct test_job job = start_job(text);
+
+	finish_with(submit_request(job.model, &INTS(3)), INTS(6));
+	finish_staged_job(&job);
+}
+END_TEST
+
 #define WITH_X(keys) "inputs: [{name: x, " INT_VECTOR "}]\nnodes:\n  s: {Stage: " keys "}\n"
 
 static const char *const mistakes[][2] = {
@@ -375,5 +392,6 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_lone_row_that_could_be_stacked_must_fit_its_outputs);
 	tcase_add_test(tests, each_output_keeps_its_identity_through_branches_and_loops);
 	tcase_add_test(tests, iterations_that_could_run_in_any_order_reach_a_state_in_theirs);
+	tcase_add_test(tests, a_stage_takes_as_many_inputs_as_the_limit);
 	return suite;
 }
