@@ -54,14 +54,14 @@ END_TEST
 
 START_TEST(the_builder_takes_the_same_keys_as_text)
 {
+	static const char outputs[] = "[{name: p, dtype: int32, shape: [1, 2]},"
+				      " {name: q, dtype: int64, shape: [1, 2]}]";
 	const struct rota_node_def node = {
 		"s",
 		"Stage",
 		ROTA_LIST("x", "x"),
-		.attributes =
-			ROTA_LIST("plugin", TEST_PLUGIN, "options", "{does: butterfly}", "outputs",
-				  "[{name: p, dtype: int32, shape: [1, 2]},"
-				  " {name: q, dtype: int64, shape: [1, 2]}]"),
+		.attributes = ROTA_LIST("plugin", TEST_PLUGIN, "options", "{does: butterfly}",
+					"outputs", outputs),
 	};
 	struct rota_graph *graph;
 

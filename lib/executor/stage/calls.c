@@ -1,5 +1,4 @@
-/* What a stage may ask of its worker. Each call takes back the lock that the scheduler let go of.
- */
+/* What a stage may ask of its worker. A call that needs the scheduler's lock takes it back. */
 #include <stdlib.h>
 
 #include "executor/stage/shards.h"
@@ -117,12 +116,13 @@ static void wake(struct rota_batch *shown)
 {
 	struct rota_stage_batch *batch = rota_batch_of(shown);
 	struct rota_stages *stages = batch->stage->all;
-	struct rota_endpoint *endpoint = stages->executor->endpoint;
 
+	atomic_fetch_add(&stages->wakers, 1);
 	batch->next = atomic_load_explicit(&stages->woken, memory_order_relaxed);
 	while (!atomic_compare_exchange_weak(&stages->woken, &batch->next, batch))
 		continue;
-	rota_endpoint_nudge(endpoint);
+	rota_endpoint_nudge(stages->executor->endpoint);
+	atomic_fetch_sub(&stages->wakers, 1);
 }
 
 const struct rota_stage_calls rota_stage_calls = {

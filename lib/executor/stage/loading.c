@@ -1,4 +1,5 @@
 /* Creating and destroying a worker's stages. */
+#include <sched.h>
 #include <stdlib.h>
 
 #include "executor/device_queue.h"
@@ -240,6 +241,8 @@ void rota_stages_unload(struct rota_executor *executor)
 			stage->ops->destroy(stage->object);
 		free((void *)stage->config.options);
 	}
+	while (atomic_load(&stages->wakers))
+		sched_yield();
 	rota_stages_free_keepsakes(stages);
 	for (size_t i = 0; i < stages->memory.count; i++)
 		free(stages->memory.items[i]);

@@ -101,6 +101,7 @@ struct rota_stages {
 	struct rota_list spare_stays;
 	struct rota_keepsake *spare_keepsakes;
 	_Atomic(struct rota_stage_batch *) woken;
+	_Atomic unsigned wakers; /* threads in a wake, whose batch may be done before they are */
 	struct rota_stage_batch *running;
 	pthread_t scheduler;
 	uint64_t stays_begun;
