@@ -90,6 +90,7 @@ include tests/status/Makefile.inc
 include tests/trace/Makefile.inc
 include tests/launch/Makefile.inc
 include tests/hosts/Makefile.inc
+include tests/serve/Makefile.inc
 include tests/package/Makefile.inc
 include tests/python/Makefile.inc
 include tests/adapters/Makefile.inc

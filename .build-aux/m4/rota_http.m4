@@ -19,6 +19,7 @@ AS_IF([test "$with_http" != no], [
 ])
 AS_IF([test "$with_http,$have_http" = yes,no],
   [AC_MSG_ERROR([--with-http needs llhttp 8.1 or later, and zlib])])
+AS_IF([test "$have_http" = yes], [AC_DEFINE([HAVE_HTTP], [1], [rota serve is built.])])
 AC_SUBST([LLHTTP_SOURCES])
 AM_CONDITIONAL([HAVE_HTTP], [test "$have_http" = yes])
 AM_CONDITIONAL([BUILD_LLHTTP], [test -n "$LLHTTP_SOURCES"])

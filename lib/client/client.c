@@ -148,7 +148,10 @@ int rota_client_model(struct rota_client *client, const char *name, struct rota_
 
 struct rota_model *rota_client_model_at(struct rota_client *client, unsigned index)
 {
-	return index < client->endpoint->plan_count ? &client->models[index] : NULL;
+	for (unsigned i = 0; i < client->endpoint->plan_count; i++)
+		if (client->models[i].variant_count && index-- == 0)
+			return &client->models[i];
+	return NULL;
 }
 
 const struct rota_signature *rota_model_signature(const struct rota_model *model)

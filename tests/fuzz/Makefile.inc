@@ -6,6 +6,10 @@ tests_fuzz_libtargets_la_SOURCES += tests/fuzz/names.c
 tests_fuzz_libtargets_la_SOURCES += tests/fuzz/tensors.c
 # Objects that the command is linked with too.
 fuzz_libraries = tests/fuzz/libtargets.la tools/float_text.o tools/tensor_json.o
+if HAVE_HTTP
+tests_fuzz_libtargets_la_SOURCES += tests/fuzz/server.c
+fuzz_libraries += tools/serve/libserve.la
+endif
 fuzz_wraps = -Wl,--wrap=rota_endpoint_pause,--wrap=rota_control_connect
 fuzz_wraps += -Wl,--wrap=rota_safetensors_open,--wrap=rota_stage_find_ops
 

@@ -19,6 +19,10 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "literal", fuzz_literal },
 	{ "npy", fuzz_npy },
 	{ "safetensors", fuzz_safetensors },
+#ifdef HAVE_HTTP
+	{ "http", fuzz_http },
+	{ "kserve", fuzz_kserve },
+#endif
 };
 const size_t fuzz_target_count = ROTA_COUNT(fuzz_targets);
 

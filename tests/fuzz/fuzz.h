@@ -22,6 +22,7 @@ extern const struct fuzz_target fuzz_targets[];
 extern const size_t fuzz_target_count;
 
 fuzz_fn fuzz_device_name, fuzz_graph, fuzz_key, fuzz_literal, fuzz_npy, fuzz_safetensors;
+fuzz_fn fuzz_http, fuzz_kserve;
 fuzz_fn fuzz_client, fuzz_rank, fuzz_worker;
 
 /* Aborts, which both drivers report. Check's assertions need Check's runner. */

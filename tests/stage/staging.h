@@ -21,7 +21,7 @@
 #define INT(value) SCALAR(ROTA_INT32, int32_t, value)
 
 static struct panel *panel;
-static struct rota_error err;
+static struct rota_error err __attribute__((unused));
 
 static inline void open_panel(void)
 {

@@ -1,5 +1,6 @@
 /* Sending a call's results: as one response, or as server-sent events. */
 #include "tools/serve/call.h"
+#include "tools/serve/describe.h"
 
 /* nginx would otherwise hold events back. */
 #define EVENTS \
@@ -46,7 +47,7 @@ bool call_send_emission(struct call *call, const struct rota_emission *emission)
 	FILE *stream = begin_answer(call);
 
 	fputs(call->dialect->before_tensors, stream);
-	call->dialect->print_tensor(stream, call->model->signature->streams[emission->stream].name,
+	call->dialect->print_tensor(stream, stream_name(call->model->signature, emission->stream),
 				    emission->tensor, &(struct call_output){ .form = OUTPUT_JSON });
 	end_answer(call, stream);
 	return send_events(call);

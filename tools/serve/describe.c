@@ -1,6 +1,7 @@
 #include "tools/serve/describe.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "tools/serve/json.h"
 
@@ -26,6 +27,24 @@ void print_tensor_metadata(FILE *stream, const char *name, const struct rota_spe
 	json_print_text(stream, ", \"datatype\": ", kserve_type_names[spec->dtype]);
 	fputs(", \"shape\": ", stream);
 	print_dims(stream, spec, 0);
+}
+
+static const char *last_part(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+
+	return dot ? dot + 1 : name;
+}
+
+const char *stream_name(const struct rota_signature *signature, unsigned index)
+{
+	const char *name = signature->streams[index].name;
+
+	for (unsigned i = 0; i < signature->stream_count; i++)
+		if (i != index &&
+		    strcmp(last_part(signature->streams[i].name), last_part(name)) == 0)
+			return name;
+	return last_part(name);
 }
 
 void serve_metadata(const struct visit *visit)
@@ -98,13 +117,17 @@ void serve_index(const struct visit *visit)
 	http_respond(visit->connection, 200, HTTP_JSON);
 }
 
-static void print_ports(FILE *stream, const char *key, const struct rota_port *ports,
-			unsigned count)
+static void print_ports(FILE *stream, const char *key, const struct rota_signature *signature,
+			const struct rota_port *ports, unsigned count)
 {
+	const bool are_streams = strcmp(key, "streams") == 0;
+
 	fprintf(stream, ", \"%s\": [", key);
 	for (unsigned i = 0; i < count; i++) {
 		fputs(i ? ", {" : "{", stream);
-		print_tensor_metadata(stream, ports[i].name, &ports[i].spec);
+		print_tensor_metadata(stream,
+				      are_streams ? stream_name(signature, i) : ports[i].name,
+				      &ports[i].spec);
 		putc('}', stream);
 	}
 	putc(']', stream);
@@ -117,10 +140,11 @@ void serve_model_metadata(const struct visit *visit)
 
 	json_print_text(stream, "{\"name\": ", signature->name);
 	fputs(", \"versions\": [\"1\"], \"platform\": \"rota\"", stream);
-	print_ports(stream, "inputs", signature->inputs, signature->input_count);
-	print_ports(stream, "outputs", signature->outputs, signature->output_count);
+	print_ports(stream, "inputs", signature, signature->inputs, signature->input_count);
+	print_ports(stream, "outputs", signature, signature->outputs, signature->output_count);
 	if (signature->stream_count)
-		print_ports(stream, "streams", signature->streams, signature->stream_count);
+		print_ports(stream, "streams", signature, signature->streams,
+			    signature->stream_count);
 	putc('}', stream);
 	http_respond(visit->connection, 200, HTTP_JSON);
 }

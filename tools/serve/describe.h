@@ -11,6 +11,9 @@ extern const char *const kserve_type_names[ROTA_DTYPE_END];
 /* The members "name", "datatype" and "shape". */
 void print_tensor_metadata(FILE *stream, const char *name, const struct rota_spec *spec);
 
+/* What events call stream @index: the last part of its name, unless another has that too. */
+const char *stream_name(const struct rota_signature *signature, unsigned index);
+
 route_handler serve_metadata, serve_liveness, serve_readiness, serve_index;
 route_handler serve_model_metadata, serve_config;
 

@@ -113,6 +113,44 @@ static const struct family {
 	{ "model_ready", "gauge", "Whether all the model's workers are up.", print_ready },
 };
 
+static const struct stage_family {
+	const char *name;
+	const char *type;
+	const char *help;
+	size_t offset; /* of its count in a meter */
+	bool is_time;
+} stage_families[] = {
+#define METER(member) offsetof(struct rota_stage_meter, member)
+	{ "stage_rows_total", "counter", "Requests, or iterations of them, that a stage has run.",
+	  METER(rows), false },
+	{ "stage_batches_total", "counter", "The batches that those ran in.", METER(batches),
+	  false },
+	{ "stage_failures_total", "counter", "Rows that failed.", METER(failures), false },
+	{ "stage_queue_seconds_total", "counter",
+	  "Time spent waiting for a batch, summed over rows.", METER(queue_ns), true },
+	{ "stage_compute_seconds_total", "counter", "Time spent running, summed over batches.",
+	  METER(compute_ns), true },
+	{ "stage_rows_held", "gauge", "Rows that are waiting or running.", METER(held), false },
+};
+
+static void print_stages(FILE *stream, const struct stage_family *family,
+			 const struct served_model *model)
+{
+	struct rota_stage_meter meter;
+
+	for (unsigned i = 0; rota_model_read_stage(model->model, i, &meter); i++) {
+		const uint64_t count = *(const uint64_t *)((const char *)&meter + family->offset);
+
+		begin_sample(stream, family->name, model);
+		print_label(stream, ",stage", meter.name);
+		print_label(stream, ",device", meter.device);
+		if (family->is_time)
+			fprintf(stream, "} %.9f\n", (double)count / ROTA_SECOND);
+		else
+			fprintf(stream, "} %" PRIu64 "\n", count);
+	}
+}
+
 static void print_gauge(FILE *stream, const char *name, const char *help, uint64_t value)
 {
 	print_family(stream, name, "gauge", help);
@@ -130,6 +168,12 @@ void serve_metrics(const struct visit *visit)
 		for (unsigned i = 0; i < server->model_count; i++)
 			family->print(stream, family->name, &server->models[i]);
 	}
+	for (const struct stage_family *family = stage_families;
+	     family < stage_families + ROTA_COUNT(stage_families); family++) {
+		print_family(stream, family->name, family->type, family->help);
+		for (unsigned i = 0; i < server->model_count; i++)
+			print_stages(stream, family, &server->models[i]);
+	}
 	print_gauge(stream, "connections", "Open HTTP connections.", server->http.connection_count);
 	print_gauge(stream, "request_memory_bytes", "What counts against --max-memory.",
 		    server->held_bytes);
@@ -142,9 +186,23 @@ static void print_duration(FILE *stream, const char *key, uint64_t count, uint64
 	fprintf(stream, "%s: {\"count\": %" PRIu64 ", \"ns\": %" PRIu64 "}", key, count, sum_ns);
 }
 
+static struct rota_stage_meter sum_of_stages(const struct rota_model *model)
+{
+	struct rota_stage_meter sum = { 0 }, meter;
+
+	for (unsigned i = 0; rota_model_read_stage(model, i, &meter); i++) {
+		sum.batches += meter.batches;
+		sum.queue_ns += meter.queue_ns;
+		sum.compute_ns += meter.compute_ns;
+	}
+	return sum;
+}
+
+/* perf_analyzer needs every key, even those that have no meaning here. */
 static void print_statistics(FILE *stream, const struct served_model *model)
 {
 	const struct model_counts *counts = &model->counts;
+	const struct rota_stage_meter stages = sum_of_stages(model->model);
 	const uint64_t successes = counts->answers[0];
 	uint64_t failures = 0;
 
@@ -154,12 +212,12 @@ static void print_statistics(FILE *stream, const struct served_model *model)
 	fprintf(stream,
 		", \"version\": \"1\", \"inference_count\": %" PRIu64
 		", \"execution_count\": %" PRIu64 ", \"inference_stats\": {",
-		successes, successes);
+		successes, stages.batches ? stages.batches : successes);
 	print_duration(stream, "\"success\"", successes, counts->success_ns);
 	print_duration(stream, ", \"fail\"", failures, counts->failure_ns);
-	print_duration(stream, ", \"queue\"", successes, 0);
+	print_duration(stream, ", \"queue\"", successes, stages.queue_ns);
 	print_duration(stream, ", \"compute_input\"", successes, 0);
-	print_duration(stream, ", \"compute_infer\"", successes, 0);
+	print_duration(stream, ", \"compute_infer\"", successes, stages.compute_ns);
 	print_duration(stream, ", \"compute_output\"", successes, 0);
 	print_duration(stream, ", \"cache_hit\"", 0, 0);
 	print_duration(stream, ", \"cache_miss\"", 0, 0);

@@ -54,15 +54,21 @@ int region_find_slice(const struct server *server, const struct json_object *par
 		return rc;
 	if (!server->options->allow_client_shm)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, NOT_ALLOWED);
-	out->region = find(server, name);
-	if (!out->region)
+
+	struct region *region = find(server, name);
+
+	if (!region)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "no region is called '%.255s'", name);
-	out->region->holders++;
 	rc = json_get_count(parameters, "shared_memory_offset", &out->offset, err);
 	if (!rc)
 		rc = json_get_count(parameters, "shared_memory_byte_size", &out->size_bytes, err);
-	return rc ? rc
-		  : check_within(out->offset, out->size_bytes, name, out->region->size_bytes, err);
+	if (!rc)
+		rc = check_within(out->offset, out->size_bytes, name, region->size_bytes, err);
+	if (rc)
+		return rc;
+	region->holders++;
+	out->region = region;
+	return ROTA_OK;
 }
 
 void region_release(struct region *region)
