@@ -36,6 +36,12 @@ struct big {
 	bool inexact; /* something was rounded off */
 };
 
+struct factor {
+	int twos;
+	int fives;
+	uint64_t limb; /* 5^fives, or 0 unless that and a shift down are all that it takes */
+};
+
 struct decimal {
 	uint64_t digits;
 	int exponent;
@@ -111,24 +117,44 @@ static uint64_t scale(uint64_t value, int twos, int fives, bool *inexact)
 	return number.limbs[0];
 }
 
+/* The same, and for the usual magnitudes with one multiplication. */
+static ROTA_ALWAYS_INLINE uint64_t scale_by(const struct factor *factor, uint64_t value,
+					    bool *inexact)
+{
+	if (!factor->limb)
+		return scale(value, factor->twos, factor->fives, inexact);
+
+	const uint128 product = (uint128)value * factor->limb;
+
+	*inexact = (product << (128 + factor->twos)) != 0;
+	return (uint64_t)(product >> -factor->twos);
+}
+
+static struct factor factor_of(int twos, int fives)
+{
+	const bool is_small = twos < 0 && fives >= 0 && fives <= FIVES_PER_LIMB;
+
+	return (struct factor){ twos, fives, is_small ? power_of_five(fives) : 0 };
+}
+
 /* Of @mantissa * 2^@power. The float below is half as far away when @lopsided. */
 static struct decimal shortest(uint64_t mantissa, int power, bool lopsided)
 {
 	/* A quarter of a step scales to between 10 and 100, so at least one digit gets dropped. */
 	int exponent = (int)floor((power - 2) * LOG10_OF_2) - 1;
-	int twos = power - 2 - exponent;
+	const struct factor factor = factor_of(power - 2 - exponent, -exponent);
 	bool midpoints_read_back = mantissa % 2 == 0; /* since ties round to even */
 	bool inexact;
 	uint64_t unit = 1;
-	uint64_t low = scale(4 * mantissa - 2 + lopsided, twos, -exponent, &inexact);
+	uint64_t low = scale_by(&factor, 4 * mantissa - 2 + lopsided, &inexact);
 
 	low += inexact || !midpoints_read_back;
 
-	uint64_t high = scale(4 * mantissa + 2, twos, -exponent, &inexact);
+	uint64_t high = scale_by(&factor, 4 * mantissa + 2, &inexact);
 
 	high -= !inexact && !midpoints_read_back;
 
-	uint64_t value = scale(4 * mantissa, twos, -exponent, &inexact);
+	uint64_t value = scale_by(&factor, 4 * mantissa, &inexact);
 
 	for (; (low + 9) / 10 <= high / 10; unit *= 10, exponent++) {
 		low = (low + 9) / 10;
@@ -142,15 +168,30 @@ static struct decimal shortest(uint64_t mantissa, int power, bool lopsided)
 	return (struct decimal){ ROTA_GREATER(low, ROTA_LESSER(digits, high)), exponent };
 }
 
+static int count_digits(uint64_t value)
+{
+	int count = 1;
+
+	for (; value >= 10000; value /= 10000)
+		count += 4;
+	return count + (value >= 10) + (value >= 100) + (value >= 1000);
+}
+
+/* Exactly @count digits, which are the last of @value or have zeros before them. Returns the rest.
+ */
+static uint64_t fill_digits(char *out, uint64_t value, int count)
+{
+	for (; count--; value /= 10)
+		out[count] = (char)('0' + value % 10);
+	return value;
+}
+
 char *rota_unsigned_text(char *out, uint64_t value)
 {
-	char digits[20];
-	char *first = digits + sizeof(digits);
+	const int count = count_digits(value);
 
-	do
-		*--first = (char)('0' + value % 10);
-	while (value /= 10);
-	return mempcpy(out, first, (size_t)(digits + sizeof(digits) - first));
+	fill_digits(out, value, count);
+	return out + count;
 }
 
 static char *put(char *out, const char *text)
@@ -158,36 +199,28 @@ static char *put(char *out, const char *text)
 	return mempcpy(out, text, strlen(text));
 }
 
-static char *put_zeros(char *out, int count)
+/* @whole digits, a point, and @fraction more. */
+static char *put_digits(char *out, uint64_t digits, int whole, int fraction)
 {
-	return (char *)memset(out, '0', (size_t)count) + count;
-}
-
-/* The digits, with a point after @whole of them unless that is all. */
-static char *put_digits(char *out, const char *digits, int count, int whole)
-{
-	out = mempcpy(out, digits, (size_t)whole);
-	return whole < count ? mempcpy(put(out, "."), digits + whole, (size_t)(count - whole))
-			     : out;
+	fill_digits(out, fill_digits(out + whole + 1, digits, fraction), whole);
+	out[whole] = '.';
+	return out + whole + (fraction ? 1 + fraction : 0);
 }
 
 static char *put_decimal(char *out, struct decimal decimal)
 {
-	char digits[20];
-	int count = (int)(rota_unsigned_text(digits, decimal.digits) - digits);
+	int count = count_digits(decimal.digits);
 	int whole = count + decimal.exponent;
 
 	if (whole > 16 || whole < -3) {
 		int magnitude = whole > 0 ? whole - 1 : 1 - whole;
 
-		out = put(put_digits(out, digits, count, 1), whole > 0 ? "e+" : "e-");
-		return rota_unsigned_text(put_zeros(out, magnitude < 10), (uint64_t)magnitude);
+		out = put(put_digits(out, decimal.digits, 1, count - 1), whole > 0 ? "e+" : "e-");
+		return put_digits(out, (uint64_t)magnitude, magnitude < 100 ? 2 : 3, 0);
 	}
-	if (whole <= 0)
-		return put_digits(put_zeros(put(out, "0."), -whole), digits, count, count);
-	if (whole < count)
-		return put_digits(out, digits, count, whole);
-	return put(put_zeros(put_digits(out, digits, count, count), whole - count), ".0");
+	for (; decimal.exponent >= 0; decimal.exponent--) /* a whole number ends in .0 */
+		decimal.digits *= 10;
+	return put_digits(out, decimal.digits, ROTA_GREATER(whole, 1), -decimal.exponent);
 }
 
 char *rota_float_text(char *out, enum rota_dtype dtype, uint64_t bits)

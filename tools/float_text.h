@@ -10,7 +10,7 @@ enum {
 	ROTA_NUMBER_TEXT_BYTES = 32 /* enough for any number */
 };
 
-/* Each writes at @out, adds no terminator, and returns the end of the text. */
+/* Each writes at @out, which has that much room, and returns the text's unterminated end. */
 char *rota_unsigned_text(char *out, uint64_t value);
 
 /* @bits is one element of the float type @dtype. NaN and Infinity are spelt so. */

@@ -68,17 +68,19 @@ void rota_json_print_string(FILE *stream, const char *text, size_t length)
 static uint64_t load_bits(const char *data, size_t size)
 {
 	union {
-		uint8_t u8;
 		uint16_t u16;
 		uint32_t u32;
 		uint64_t u64;
 	} element;
 
-	memcpy(&element, data, size);
-	return size == 1   ? element.u8
-	       : size == 2 ? element.u16
-	       : size == 4 ? element.u32
-			   : element.u64;
+	/* Copies of a constant size are plain loads. */
+	if (size == 1)
+		return (uint8_t)*data;
+	if (size == 2)
+		return memcpy(&element, data, 2), element.u16;
+	if (size == 4)
+		return memcpy(&element, data, 4), element.u32;
+	return memcpy(&element, data, 8), element.u64;
 }
 
 static char *number_text(char *out, enum rota_dtype dtype, uint64_t bits)
@@ -94,35 +96,55 @@ static char *number_text(char *out, enum rota_dtype dtype, uint64_t bits)
 	return rota_unsigned_text(out, bits);
 }
 
-/* This and the next return the end of the data that they printed. */
-static const char *print_element(FILE *stream, enum rota_dtype dtype, const char *data)
+/* These three return the end of the data that they printed. */
+static const char *print_strings(FILE *stream, int64_t count, const char *data)
 {
-	if (dtype == ROTA_BYTES) {
+	for (int64_t i = 0; i < count; i++) {
 		uint32_t length = le32toh((uint32_t)load_bits(data, sizeof(length)));
 
+		if (i > 0)
+			fputs_unlocked(", ", stream);
 		rota_json_print_string(stream, data + sizeof(length), length);
-		return data + sizeof(length) + length;
+		data += sizeof(length) + length;
 	}
+	return data;
+}
 
-	char text[ROTA_NUMBER_TEXT_BYTES];
-	const char *end = number_text(text, dtype, load_bits(data, rota_dtype_sizes[dtype]));
+/* Many at a time, since a call of stdio costs as much as a number. */
+static const char *print_numbers(FILE *stream, enum rota_dtype dtype, int64_t count,
+				 const char *data)
+{
+	char text[4096], *end = text;
 
-	fwrite_unlocked(text, 1, (size_t)(end - text), stream);
-	return data + rota_dtype_sizes[dtype];
+	for (int64_t left = count; left--; data += rota_dtype_sizes[dtype]) {
+		end = number_text(end, dtype, load_bits(data, rota_dtype_sizes[dtype]));
+		if (left)
+			end = mempcpy(end, ", ", 2);
+		if (!left || text + sizeof(text) - end < 2 * ROTA_NUMBER_TEXT_BYTES) {
+			fwrite_unlocked(text, 1, (size_t)(end - text), stream);
+			end = text;
+		}
+	}
+	return data;
 }
 
 static const char *print_axis(FILE *stream, const struct rota_spec *spec, uint32_t axis,
 			      const char *data)
 {
-	if (axis == spec->rank)
-		return print_element(stream, spec->dtype, data);
-	putc_unlocked('[', stream);
-	for (int64_t i = 0; i < spec->dims[axis]; i++) {
+	const int64_t count = spec->rank ? spec->dims[axis] : 1;
+
+	if (spec->rank)
+		putc_unlocked('[', stream);
+	if (axis + 1 >= spec->rank)
+		data = spec->dtype == ROTA_BYTES ? print_strings(stream, count, data)
+						 : print_numbers(stream, spec->dtype, count, data);
+	for (int64_t i = 0; axis + 1 < spec->rank && i < count; i++) {
 		if (i > 0)
 			fputs_unlocked(", ", stream);
 		data = print_axis(stream, spec, axis + 1, data);
 	}
-	putc_unlocked(']', stream);
+	if (spec->rank)
+		putc_unlocked(']', stream);
 	return data;
 }
 

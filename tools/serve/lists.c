@@ -92,7 +92,7 @@ static const char *scan_decimal(const char *at, struct decimal *out)
 }
 
 /* Rounded twice at most, and once if the digits fit in a double. */
-static double scale(const struct decimal *decimal)
+static double value_of(const struct decimal *decimal)
 {
 	static const double powers[MOST_EXACT_POWER + 1] = {
 		1e0,  1e1,  1e2,  1e3,	1e4,  1e5,  1e6,  1e7,	1e8,  1e9,  1e10, 1e11,
@@ -136,9 +136,9 @@ static bool store_quickly(const struct decimal *decimal, enum rota_dtype dtype, 
 	if (abs(decimal->exponent) > MOST_EXACT_POWER)
 		return false;
 	if (dtype == ROTA_FLOAT32)
-		return store_float32(scale(decimal), out);
+		return store_float32(value_of(decimal), out);
 	if (dtype == ROTA_FLOAT64) {
-		memcpy(out, &(double){ scale(decimal) }, sizeof(double));
+		memcpy(out, &(double){ value_of(decimal) }, sizeof(double));
 		return decimal->digits <= UINT64_C(1) << DBL_MANT_DIG;
 	}
 	return dtype >= ROTA_INT8 && dtype <= ROTA_UINT64 && store_integer(decimal, dtype, out);
@@ -245,7 +245,9 @@ static int read_axes(struct reader *reader, const int64_t *dims, uint32_t rank)
 	int rc = pass(reader, '[', 0, dims[0]);
 
 	for (int64_t i = 0; !rc && i < dims[0]; i++) {
-		if (i || *reader->at == ']')
+		if (i && reader->at[0] == ',' && reader->at[1] > ' ')
+			reader->at++;
+		else if (i || *reader->at == ']')
 			rc = pass(reader, ',', i, dims[0]);
 		if (!rc)
 			rc = rank > 1	       ? read_axes(reader, dims + 1, rank - 1)
