@@ -4,6 +4,7 @@ tools_bench_libserve_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize -falign-loops=32
 tools_bench_libserve_la_LIBADD = -lm
 tools_bench_libserve_la_SOURCES = \
 	tools/bench/collective_work.c tools/bench/collective_work.h \
+	tools/bench/http_load.c tools/bench/http_load.h \
 	tools/bench/load.c tools/bench/load.h \
 	tools/bench/serve.c tools/bench/serve.h \
 	tools/bench/touch.c tools/bench/touch.h
@@ -46,6 +47,7 @@ tools_bench_libbench_la_SOURCES = \
 	tools/bench/rows/gpu.c tools/bench/rows/gpu.h \
 	tools/bench/rows/graph_sizes.h \
 	tools/bench/rows/graphs.c \
+	tools/bench/rows/http.c \
 	tools/bench/rows/iceoryx2.c \
 	tools/bench/rows/idle.c \
 	tools/bench/rows/launch.c \
@@ -75,6 +77,7 @@ dist_pkglibexec_SCRIPTS = \
 	tools/bench/peers/peer_ray.py \
 	tools/bench/peers/peer_tensorflow.py \
 	tools/bench/peers/peer_torch.py \
+	tools/bench/peers/peer_triton.py \
 	tools/bench/peers/rota_ranks.py \
 	tools/bench/peers/rota_request.py \
 	tools/bench/peers/serve.py
@@ -85,6 +88,15 @@ EXTRA_tools_rota_DEPENDENCIES = tools/bench/scripts
 CLEANFILES += tools/bench/scripts
 tools/bench/scripts:
 	$(AM_V_GEN)$(MKDIR_P) tools/bench && ln -sfn '$(abs_top_srcdir)/tools/bench/peers' $@
+
+pkglibexec_PROGRAMS += tools/bench/peers/http-load tools/bench/peers/libtriton_negate.so
+tools_bench_peers_http_load_LDADD = tools/bench/libserve.la
+tools_bench_peers_http_load_SOURCES = tools/bench/peers/http_load.c
+# Triton loads it, so it is built without sanitizers.
+tools_bench_peers_libtriton_negate_so_CFLAGS = -Wall -fPIC -ftree-vectorize
+tools_bench_peers_libtriton_negate_so_LDFLAGS = -XCClinker -shared
+tools_bench_peers_libtriton_negate_so_LDADD =
+tools_bench_peers_libtriton_negate_so_SOURCES = tools/bench/peers/triton_negate.c
 
 if HAVE_OPENMPI
 pkglibexec_PROGRAMS += tools/bench/peers/peer-openmpi

@@ -95,6 +95,7 @@ extern const struct bench bench_recover_rows[];
 extern const struct bench bench_launch_rows[];
 extern const struct bench bench_python_rows[];
 extern const struct bench bench_iceoryx2_rows[];
+extern const struct bench bench_http_rows[];
 extern const struct bench bench_gpu_rows[];
 
 #endif

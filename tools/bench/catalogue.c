@@ -17,6 +17,9 @@ static const struct bench *const families[] = {
 	bench_launch_rows,
 	bench_python_rows,
 	bench_iceoryx2_rows,
+#ifdef HAVE_HTTP
+	bench_http_rows,
+#endif
 	bench_gpu_rows,
 };
 /* clang-format on */
