@@ -1,6 +1,7 @@
 /* Attaching to a job, and finding its models. */
 #include "client/client.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -89,11 +90,17 @@ int rota_client_open(const char *job, struct rota_client **out, struct rota_erro
 int rota_client_open_for_loop(const char *job, struct rota_client **out,
 			      struct rota_reactor **reactor, struct rota_error *err)
 {
+	cpu_set_t cpus;
 	int rc = attach(job, ROTA_REACTOR_DEFAULT, out, err);
 
-	if (!rc)
-		*reactor = (*out)->endpoint->reactor;
-	return rc;
+	if (rc)
+		return rc;
+	*reactor = (*out)->endpoint->reactor;
+	(*out)->endpoint->waiter.has_callers = true;
+	(*out)->has_spare_cpu =
+		sched_getaffinity(0, sizeof(cpus), &cpus) ||
+		(unsigned)CPU_COUNT(&cpus) > (*out)->endpoint->board->device_count + 1;
+	return ROTA_OK;
 }
 
 void rota_client_close(struct rota_client *client)
@@ -157,4 +164,13 @@ struct rota_model *rota_client_model_at(struct rota_client *client, unsigned ind
 const struct rota_signature *rota_model_signature(const struct rota_model *model)
 {
 	return &model->signature;
+}
+
+bool rota_client_holds_more_than(struct rota_client *client, size_t size_bytes)
+{
+	const struct rota_heap *heap = &client->endpoint->store.arena.heap;
+
+	if (heap->held_bytes > size_bytes)
+		rota_endpoint_settle(client->endpoint);
+	return heap->held_bytes > size_bytes;
 }

@@ -317,7 +317,8 @@ int rota_request_submit(struct rota_request *request, struct rota_error *err)
 	request->unanswered = model->workers;
 	request->give_up_ns =
 		ROTA_LESSER(deadline_ns, ROTA_NEVER - TIME_TO_ANSWER_NS) + TIME_TO_ANSWER_NS;
-	rota_outbox_flush(&endpoint->outbox);
+	if (rota_likely(!model->client->has_backlog))
+		rota_outbox_flush(&endpoint->outbox);
 	return rota_endpoint_check(endpoint, err);
 }
 

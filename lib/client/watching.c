@@ -130,6 +130,7 @@ int rota_client_await_work(struct rota_client *client, const bool *has_work, str
 	struct rota_endpoint *endpoint = client->endpoint;
 	struct rota_wait wait = ROTA_WAIT_UNTIL(ROTA_NEVER);
 
+	rota_outbox_flush(&endpoint->outbox);
 	for (;;) {
 		rota_reactor_look(endpoint->reactor);
 
@@ -140,4 +141,14 @@ int rota_client_await_work(struct rota_client *client, const bool *has_work, str
 		wait.deadline_ns = client->awaited_until_ns;
 		rota_endpoint_go_on(endpoint, &wait, progressed);
 	}
+}
+
+/* Written only when it changes: the workers keep this line in their caches. */
+void rota_client_set_backlog(struct rota_client *client, bool has_backlog)
+{
+	if (client->has_spare_cpu || client->has_backlog == has_backlog)
+		return;
+	client->has_backlog = has_backlog;
+	atomic_store_explicit(&client->endpoint->seat->has_backlog, has_backlog,
+			      memory_order_relaxed);
 }

@@ -36,6 +36,7 @@ void rota_member_unseat(struct rota_member *member)
 	atomic_store(&seat->incarnation, 0);
 	atomic_store(&seat->cpu_plus_one, 0);
 	atomic_store(&seat->on_all_cores, false);
+	atomic_store(&seat->has_backlog, false);
 }
 
 /* A worker's end is judged by how its process exits, not by its socket. */
@@ -55,6 +56,7 @@ static void see_off(struct rota_member *member)
 		return;
 	}
 	atomic_store(&seat->cpu_plus_one, 0);
+	atomic_store(&seat->has_backlog, false);
 	atomic_store(&seat->oldest_alive, member->incarnation + 1);
 	if (supervisor->assembled)
 		rota_ranks_note_gone(supervisor, member->seat);

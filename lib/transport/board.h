@@ -52,6 +52,7 @@ struct rota_seat {
 	/* The rest is the member's. */
 	_Atomic uint32_t cpu_plus_one; /* where it last waited */
 	_Atomic bool on_all_cores;     /* it is running a multithreaded kernel */
+	_Atomic bool has_backlog;      /* of callers, with no CPU to spare: nobody should spin */
 	_Atomic int64_t left_ns;       /* when a rank left; 0 until then */
 	alignas(ROTA_SHM_APART) struct rota_usage usage;
 	alignas(ROTA_SHM_APART) _Atomic uint64_t cancelled[ROTA_MAX_REQUESTS / 64];

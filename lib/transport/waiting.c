@@ -27,7 +27,8 @@ enum {
 enum company {
 	ALONE,
 	SHARING,    /* with a member that is awake */
-	IN_THE_WAY, /* of a kernel that has a thread for each of its worker's cores */
+	IN_THE_WAY, /* of a kernel that has a thread for each of its worker's cores, or of a backlog
+		     */
 };
 
 int rota_spinning_decide(unsigned process_count, struct rota_spinning *out, struct rota_error *err)
@@ -54,6 +55,11 @@ void rota_waiter_init(struct rota_waiter *waiter)
 	*waiter = (struct rota_waiter){ .budget_ns = LEAST_BUDGET_NS };
 }
 
+static bool has_backlog(const struct rota_seat *seat)
+{
+	return atomic_load_explicit(&seat->has_backlog, memory_order_relaxed);
+}
+
 static enum company company_of(const struct rota_board *board, unsigned index, uint32_t cpu)
 {
 	const struct rota_seat *seat = &board->seats[index];
@@ -61,6 +67,8 @@ static enum company company_of(const struct rota_board *board, unsigned index, u
 	if (index < ROTA_MAX_DEVICES &&
 	    atomic_load_explicit(&seat->on_all_cores, memory_order_relaxed) &&
 	    CPU_ISSET(cpu, &board->placements[index].cpus))
+		return IN_THE_WAY;
+	if (has_backlog(seat) && !rota_doorbell_armed(&seat->bell))
 		return IN_THE_WAY;
 	if (atomic_load_explicit(&seat->cpu_plus_one, memory_order_relaxed) == cpu + 1 &&
 	    !rota_doorbell_armed(&seat->bell))
@@ -272,8 +280,9 @@ bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
 	if (now_ns >= ask_ns)
 		return !is_interrupted(waiter, wait);
 
-	enum company company =
-		endpoint->board->never_spin ? IN_THE_WAY : look_for_company(endpoint);
+	enum company company = endpoint->board->never_spin || has_backlog(endpoint->seat)
+				       ? IN_THE_WAY
+				       : look_for_company(endpoint);
 	bool contended = now_ns < waiter->contended_until_ns;
 	/* Each turn that it takes on a shared CPU delays the other, which may have the answer. */
 	int64_t budget_ns = contended || company != ALONE ? LEAST_BUDGET_NS : waiter->budget_ns;
@@ -285,7 +294,7 @@ bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
 	waiter->polls_between_pauses = company == ALONE ? POLLS_BETWEEN_PAUSES : 0;
 	if (spent || company == IN_THE_WAY || (company == SHARING && contended))
 		go_to_sleep(endpoint, wait, ROTA_LESSER(wait->deadline_ns, ask_ns));
-	else if (company == SHARING || waiter->guard) /* another thread may want the lock */
+	else if (company == SHARING || waiter->has_callers || waiter->guard /* for its lock */)
 		yield(waiter, now_ns);
 	else
 		wait->paused_ns = now_ns;

@@ -27,7 +27,8 @@ struct rota_waiter {
 	struct rota_guard *guard;    /* NULL while there is one thread */
 	const char *cold;	     /* the part of a block that is still to be warmed */
 	size_t cold_bytes;
-	bool may_move; /* to another of its CPUs: its thread is rota's, not the user's */
+	bool has_callers; /* over sockets: they have no seats, and may be waiting for its CPU */
+	bool may_move;	  /* to another of its CPUs: its thread is rota's, not the user's */
 	int64_t settled_until_ns;
 	int64_t budget_ns;
 	int64_t contended_until_ns; /* something else has lately kept it off its CPU */

@@ -180,20 +180,33 @@ START_TEST(a_loop_pauses_for_its_reader_and_stops_when_that_goes)
 }
 END_TEST
 
-START_TEST(a_timeout_holds_even_if_the_worker_is_stopped)
+static struct response ask_hastily(FILE *connection)
 {
-	const struct test_server server = start_server("");
-	const pid_t worker = server_worker(&server, "CPU:0");
+	send_binary(
+		connection, NEGATE "/infer",
+		"{'parameters': {'timeout': 1000}, 'inputs': [{'name': 'x', 'datatype': 'INT32', "
+		"'shape': [200000], 'parameters': {'binary_data_size': 800000}}]}",
+		zeros, 800000);
+	return read_response(connection);
+}
 
-	expect_response(ask(&server, COUNT "/generate",
-			    "{'n': 1e18, 'divisor': 1, 'parameters': {'timeout': 5000}}"),
-			504, "deadline");
+START_TEST(timeouts_hold_and_do_not_pile_up_while_a_worker_is_stopped)
+{
+	const struct test_server server = start_server("--max-memory 1 --max-requests 2");
+	const pid_t worker = server_worker(&server, "CPU:0");
+	FILE *connection = connect_to(&server);
+
+	send_request(connection, COUNT "/generate",
+		     "{'n': 1e18, 'divisor': 1, 'parameters': {'timeout': 5000}}");
+	expect_response(read_response(connection), 504, "deadline");
 	stop_process(worker);
-	expect_response(
-		ask(&server, NEGATE "/generate", "{'x': 1, 'parameters': {'timeout': 5000}}"), 504,
-		"no answer from");
+	expect_response(ask_hastily(connection), 504, "no answer from");
+	ask_hastily(connection);
+	ask_hastily(connection);
+	expect_response(ask_hastily(connection), 503, "requests that timed out");
 	kill(worker, SIGCONT);
-	expect_response(ask(&server, NEGATE "/generate", "{'x': 1}"), 200, "-1");
+	await(ask(&server, NEGATE "/generate", "{'x': 1}").status == 200);
+	fclose(connection);
 	stop_server(&server);
 }
 END_TEST
@@ -208,6 +221,6 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, a_thousand_connections_are_held_and_then_cost_no_cpu, 0, 2);
 	tcase_add_test(tests, slow_clients_are_cut_off_and_idle_ones_give_way);
 	tcase_add_test(tests, a_loop_pauses_for_its_reader_and_stops_when_that_goes);
-	tcase_add_test(tests, a_timeout_holds_even_if_the_worker_is_stopped);
+	tcase_add_test(tests, timeouts_hold_and_do_not_pile_up_while_a_worker_is_stopped);
 	return suite;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "client/loop.h"
 
 enum {
 	CLIENT_WENT_AWAY = 499 /* as nginx logs it */
@@ -212,6 +213,22 @@ static struct call *make_call(const struct visit *visit)
 	return call;
 }
 
+/*
+ * A call that times out ends without its workers. While one is stuck, the inputs of such calls pile
+ * up outside the budget. Twice the budget leaves room for the rounding of blocks.
+ */
+static int check_workers_keep_up(const struct server *server, struct rota_error *err)
+{
+	const struct serve_options *options = server->options;
+	const uint64_t most_bytes =
+		options->max_memory_bytes + options->max_requests * CALL_ALLOWANCE_BYTES;
+
+	if (!rota_client_holds_more_than(server->client, 2 * most_bytes))
+		return ROTA_OK;
+	return rota_fail(err, ROTA_UNAVAILABLE,
+			 "a worker has yet to let go of requests that timed out; see rota status");
+}
+
 void call_begin(const struct visit *visit, const struct dialect *dialect, bool streams)
 {
 	const struct server *server = visit->server;
@@ -229,7 +246,8 @@ void call_begin(const struct visit *visit, const struct dialect *dialect, bool s
 	call->dialect = dialect;
 	call->streams = streams;
 	http_attach(visit->connection, &call->exchange);
-	if (rota_request_new(call->model->model, &call->request, &err) ||
+	if (check_workers_keep_up(server, &err) ||
+	    rota_request_new(call->model->model, &call->request, &err) ||
 	    body_begin(call, visit->head, &err))
 		call_fail(call, &err);
 }

@@ -8,7 +8,10 @@
 #include "tools/serve/regions.h"
 #include "tools/serve/routes.h"
 
+#define BACKLOG_LASTS_NS ROTA_MS
+
 enum {
+	BACKLOG_CONNECTIONS = 8, /* that are due at once */
 	RESULTS_PER_TURN = 256 /* so that a graph which emits without end leaves time for sockets */
 };
 
@@ -54,6 +57,15 @@ int server_open(const char *job, const struct serve_options *options, struct ser
 	return ROTA_OK;
 }
 
+static void note_backlog(struct server *server, unsigned due)
+{
+	const int64_t now_ns = rota_now_ns();
+
+	if (due >= BACKLOG_CONNECTIONS)
+		server->backlog_until_ns = now_ns + BACKLOG_LASTS_NS;
+	rota_client_set_backlog(server->client, now_ns < server->backlog_until_ns);
+}
+
 int server_turn(struct server *server, struct rota_error *err)
 {
 	int rc = rota_client_await_work(server->client, &server->http.has_work, err);
@@ -62,7 +74,7 @@ int server_turn(struct server *server, struct rota_error *err)
 	for (unsigned left = RESULTS_PER_TURN;
 	     left && (call = rota_client_take_ready(server->client)); left--)
 		call_take_result(call);
-	http_run(&server->http);
+	note_backlog(server, http_run(&server->http));
 	return rc;
 }
 

@@ -28,6 +28,7 @@ struct server {
 	struct rota_list calls;
 	unsigned call_count;
 	uint64_t held_bytes; /* by the calls, beyond their allowances */
+	int64_t backlog_until_ns;
 	ROTA_ARRAY(struct region *) regions;
 	unsigned model_count;
 	struct served_model models[ROTA_MAX_GRAPHS];

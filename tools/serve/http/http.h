@@ -106,8 +106,8 @@ int http_open(struct http_server *server, struct rota_error *err);
 int http_listen(struct http_server *server, int fd, struct rota_error *err);
 void http_adopt(struct http_server *server, int fd);
 
-/* Gives each connection that is due one turn. */
-void http_run(struct http_server *server);
+/* Gives each connection that is due one turn, and returns how many were. */
+unsigned http_run(struct http_server *server);
 
 /* Stops listening. Each connection closes once it has answered what it has been asked. */
 void http_drain(struct http_server *server);

@@ -105,16 +105,18 @@ static void accept_callers(struct http_server *server, unsigned most)
 	}
 }
 
-void http_run(struct http_server *server)
+unsigned http_run(struct http_server *server)
 {
 	struct rota_list end_of_round;
+	unsigned turns = 0;
 
 	accept_callers(server, ACCEPTS_PER_TURN);
 	rota_list_append(&server->due, &end_of_round);
-	while (server->due.next != &end_of_round)
+	for (; server->due.next != &end_of_round; turns++)
 		http_take_turn(rota_container_of(server->due.next, struct http_connection, turn));
 	rota_list_remove(&end_of_round);
 	server->has_work = server->has_callers || !rota_list_empty(&server->due);
+	return turns;
 }
 
 static void stop_listening(struct http_server *server)
