@@ -43,6 +43,11 @@ static const struct example examples[] = {
 	{ BENCH "mesage 2>&1", 2, { "unknown benchmark 'mesage'; did you mean 'message'?" } },
 	{ BENCH "--bytes 6 2>&1", 2, { "a multiple of 4, not '6'" } },
 	{ BENCH "--bytes 268435460 2>&1", 2, { "from 1 to 268435456" } },
+#ifdef HAVE_HTTP
+	{ BRIEFLY "http_json http_binary --bytes 4096 --no-peers",
+	  0,
+	  { "\nhttp_json ", "\nhttp_binary " } },
+#endif
 	{ BRIEFLY "launch --no-peers", 0, { "\nlaunch ", " spawn " } },
 	{ BRIEFLY "message --bytes 8 --no-peers", 0, { "best peer", "\nmessage ", " ring " } },
 	{ "ROTA_BENCH_PYTHON=/nonexistent:/nor/this " BRIEFLY "request 2>&1",
