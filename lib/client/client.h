@@ -69,9 +69,9 @@ struct rota_client {
 	struct rota_request *spare_requests;
 	unsigned most_inputs; /* of any model, so that any request can serve any of them */
 	unsigned most_outputs;
-	bool has_arrears; /* or has ever had */
+	bool has_arrears;   /* or has ever had */
 	bool has_spare_cpu; /* beyond one for itself and one for each worker; see loop.h */
-	bool has_backlog; /* as in its seat */
+	bool has_backlog;   /* as in its seat */
 	bool uses_gpu;
 	unsigned gpu_index;
 	pthread_mutex_t

@@ -11,6 +11,7 @@
 #include <poll.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "reactor/backend.h"
@@ -26,6 +27,7 @@ enum {
 struct uring {
 	struct io_uring ring;
 	const struct rota_watches *watches;
+	ROTA_ARRAY(uint64_t) lapsed; /* tokens of multishot polls that an overflow has ended */
 	int failure; /* why a watch could not be armed again; every later wait reports it */
 };
 
@@ -34,6 +36,7 @@ static void uring_close(void *state)
 	struct uring *uring = state;
 
 	io_uring_queue_exit(&uring->ring);
+	free(uring->lapsed.items);
 	free(uring);
 }
 
@@ -131,20 +134,39 @@ static void uring_remove(void *state, const struct rota_registration *registrati
 			return;
 }
 
+static void arm_again(struct uring *uring, const struct rota_registration *registration)
+{
+	int rc = registration ? queue_poll(uring, registration) : 0;
+
+	if (rc < 0)
+		uring->failure = rc;
+}
+
 static bool complete(struct uring *uring, uint64_t token, int result, bool still_armed)
 {
 	bool fired = rota_watches_fire(uring->watches, token, result < 0 ? POLLERR : result);
 	const struct rota_registration *registration;
-	int rc;
 
 	if (still_armed)
 		return fired;
 	/* The callback may have removed the watch, or moved the table. */
 	registration = rota_watches_redeem(uring->watches, token);
-	rc = registration ? queue_poll(uring, registration) : 0;
-	if (rc < 0)
-		uring->failure = rc;
+	if (!registration || !registration->edge || !rota_array_push(&uring->lapsed, token))
+		arm_again(uring, registration);
 	return fired;
+}
+
+/*
+ * A poll of a descriptor that is ready completes at once. Arming more than there is room for would
+ * end them again, for ever.
+ */
+static void revive_lapsed(struct uring *uring)
+{
+	if (io_uring_cq_has_overflow(&uring->ring) || io_uring_cq_ready(&uring->ring))
+		return;
+	while (uring->lapsed.count && io_uring_sq_space_left(&uring->ring))
+		arm_again(uring, rota_watches_redeem(uring->watches,
+						     uring->lapsed.items[--uring->lapsed.count]));
 }
 
 /* Takes only what is there on entry, so that a descriptor that stays ready cannot hold it here. */
@@ -167,6 +189,7 @@ static bool reap(struct uring *uring)
 		io_uring_cqe_seen(ring, entry);
 		fired |= complete(uring, token, result, still_armed);
 	}
+	revive_lapsed(uring);
 	return fired;
 }
 
@@ -188,7 +211,8 @@ static bool uring_poll(void *state)
 {
 	struct uring *uring = state;
 
-	if (rota_likely(!needs_kernel(&uring->ring) && !io_uring_cq_ready(&uring->ring)))
+	if (rota_likely(!needs_kernel(&uring->ring) && !io_uring_cq_ready(&uring->ring) &&
+			!uring->lapsed.count))
 		return false;
 	return collect(uring);
 }
@@ -205,6 +229,8 @@ static int uring_wait(void *state, int64_t timeout_ns)
 		return rc;
 	if (io_uring_sq_ready(&uring->ring))
 		timeout_ns = ROTA_LESSER(timeout_ns, RESUBMIT_NS);
+	if (uring->lapsed.count)
+		timeout_ns = 0;
 
 	struct __kernel_timespec timeout = { timeout_ns / ROTA_SECOND, timeout_ns % ROTA_SECOND };
 	struct io_uring_getevents_arg limit = {

@@ -286,6 +286,29 @@ START_TEST(a_signal_ends_a_wait)
 }
 END_TEST
 
+START_TEST(a_crowd_of_edge_watches_that_stay_ready_falls_quiet)
+{
+	static struct probe probes[CROWD];
+	unsigned fired = 0, before;
+
+	for (size_t i = 0; i < CROWD; i++)
+		probe_watch(&probes[i], open_eventfd(1), POLLIN, true);
+	do {
+		before = fired;
+		for (int look = 0; look < CROWD; look++)
+			look_once();
+		fired = 0;
+		for (size_t i = 0; i < CROWD; i++)
+			fired += probes[i].fired;
+		require(fired <= 3 * CROWD);
+	} while (fired != before);
+	for (size_t i = 0; i < CROWD; i++) {
+		eventfd_write(probes[i].watch.fd, 1);
+		wait_for_count(&probes[i].fired, probes[i].fired + 1);
+	}
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	const TTest *tests[] = {
@@ -298,6 +321,7 @@ Suite *test_suite(void)
 		a_socket_really_closes_after_unwatch_though_events_are_pending,
 		a_socket_really_closes_after_the_reactor_does,
 		random_writes_and_removals_lose_and_invent_no_event,
+		a_crowd_of_edge_watches_that_stay_ready_falls_quiet,
 		polling_sees_descriptors_on_io_uring_only,
 		an_idle_poll_makes_no_system_call,
 		a_forked_child_that_tidies_up_leaves_the_parent_alone,
