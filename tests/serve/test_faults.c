@@ -29,7 +29,6 @@ static FILE *hold_request(const struct test_server *server, const char *path, co
 START_TEST(a_death_fails_its_requests_and_readiness_until_the_restart)
 {
 	const struct test_server server = start_server("--max-restarts 1");
-	const pid_t supervisor = server_supervisor(&server);
 	FILE *connection = hold_request(&server, NEGATE "/generate", "{'x': 1}");
 
 	kill(server_worker(&server, "CPU:0"), SIGKILL);
@@ -41,7 +40,7 @@ START_TEST(a_death_fails_its_requests_and_readiness_until_the_restart)
 
 	send_request(connection, COUNT "/generate_stream", "{'n': 1e18, 'divisor': 1}");
 	expect_response(read_head(connection), 200, "");
-	kill(find_child(supervisor, "CPU:0"), SIGKILL);
+	kill(server_worker(&server, "CPU:0"), SIGKILL);
 
 	bool failed = false;
 
