@@ -18,14 +18,14 @@ def messages(rank: Any) -> serve.Sampler:
     buffer_of = functools.cache(lambda size: memoryview(bytearray(size)))
 
     def send(size: int, stamp: int) -> None:
+        def fill(tensor: Any) -> None:
+            exchanges.produce(memoryview(tensor), stamp)
+
         if size > COPIED_BYTES:
-            rank.send_in_place(
-                other, "message", "uint8", (size,), lambda t: exchanges.produce(memoryview(t), stamp)
-            )
-            return
-        data = buffer_of(size)
-        exchanges.produce(data, stamp)
-        rank.send(other, "message", data)
+            rank.send_in_place(other, "message", "uint8", (size,), fill)
+        else:
+            exchanges.produce(buffer_of(size), stamp)
+            rank.send(other, "message", buffer_of(size))
 
     def receive(size: int, stamp: int) -> None:
         exchanges.consume(memoryview(rank.receive(other, "message")), size, stamp)
