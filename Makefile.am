@@ -38,7 +38,7 @@ built-sources: $(BUILT_SOURCES)
 
 # Nothing in an ordinary build notices a header or a page of the manual that no list names.
 dist-hook:
-	cd $(top_srcdir) && find docs lib shm tests tools \( -name '*.h' -o -path 'docs/*.md' \) \
+	cd $(top_srcdir) && find docs lib shm tests tools \( -name '*.h' -o -path 'docs/*.md' -o -name '*.svg' \) \
 		! -name config.h ! -path '*/.*' -print0 | \
 		tar --null -T - -cf - | tar -xf - -C '$(abs_top_builddir)/$(distdir)'
 
