@@ -1,8 +1,9 @@
 """rota.Tensor, and its conversion to and from Python's own values."""
 
+import itertools
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rota import _rota
@@ -21,6 +22,7 @@ _FORMATS = {
     "float32": "f",
     "float64": "d",
 }
+_UNKNOWN_TO_MEMORYVIEW = frozenset({"float16", "bfloat16", "bytes"})
 _LENGTH = struct.Struct("<I")
 _DLPACK_CPU = (1, 0)
 
@@ -39,7 +41,9 @@ class Tensor(_rota.Tensor):
 
     def tolist(self) -> Any:
         """The elements in nested lists; for a scalar, the element."""
-        return _nest(iter(_decode(self.tobytes(), self.dtype, math.prod(self.shape))), self.shape)
+        if self.dtype not in _UNKNOWN_TO_MEMORYVIEW:
+            return memoryview(self).tolist()
+        return _nest(_decode(self.tobytes(), self.dtype, math.prod(self.shape)), self.shape)
 
     def item(self) -> Any:
         """The only element."""
@@ -69,12 +73,12 @@ _rota.set_tensor_type(Tensor)
 def tensor(values: Any, dtype: str) -> Tensor:
     """A tensor of `dtype`, from a scalar or nested lists. A value that does not fit is an error."""
     shape = []
-    items = [values]
+    items: Sequence[Any] = [values]
     while items and all(isinstance(item, list | tuple) for item in items):
         shape.append(len(items[0]))
         if any(len(item) != shape[-1] for item in items):
             raise ValueError("the nested lists differ in length")
-        items = [inner for item in items for inner in item]
+        items = items[0] if len(items) == 1 else list(itertools.chain.from_iterable(items))
     try:
         return _rota.tensor_from_bytes(_encode(items, dtype), dtype, tuple(shape))
     except (struct.error, OverflowError, TypeError) as error:
@@ -83,10 +87,10 @@ def tensor(values: Any, dtype: str) -> Tensor:
 
 def texts(strings: Tensor) -> Any:
     """Like tolist(), with each element decoded from UTF-8."""
-    return _nest(map(bytes.decode, _split(strings.tobytes())), strings.shape)
+    return _nest([item.decode() for item in _split(strings.tobytes())], strings.shape)
 
 
-def _encode(items: list[Any], dtype: str) -> bytes:
+def _encode(items: Sequence[Any], dtype: str) -> bytes:
     if dtype == "bytes":
         parts = [item.encode() if isinstance(item, str) else memoryview(item) for item in items]
         return b"".join(_LENGTH.pack(len(part)) + part for part in map(bytes, parts))
@@ -124,5 +128,8 @@ def _split(data: bytes) -> Iterator[bytes]:
         yield data[start:end]
 
 
-def _nest(items: Iterator[Any], shape: tuple[int, ...]) -> Any:
-    return [_nest(items, shape[1:]) for _ in range(shape[0])] if shape else next(items)
+def _nest(items: list[Any], shape: tuple[int, ...]) -> Any:
+    for axis in range(len(shape) - 1, 0, -1):
+        size = shape[axis]
+        items = [items[i * size : (i + 1) * size] for i in range(math.prod(shape[:axis]))]
+    return items if shape else items[0]
