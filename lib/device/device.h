@@ -32,6 +32,7 @@ struct rota_device {
 struct rota_device_config {
 	unsigned index;	     /* the n of GPU:n */
 	unsigned core_count; /* that the worker may keep busy */
+	bool spans_hosts;    /* its job does, and so may its cliques */
 };
 
 /* A node, as far as the plan knows it: dimensions may be ROTA_ANY_SIZE. */

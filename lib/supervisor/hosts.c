@@ -137,7 +137,10 @@ static void hear(void *peer, void *item)
 
 static void note_broken(void *host, const struct rota_error *cause)
 {
-	lose(host, cause->message);
+	struct rota_error symptom = *cause;
+
+	rota_error_prefix(&symptom, "its connection has broken: ");
+	lose(host, symptom.message);
 }
 
 static struct rota_member *present(const struct rota_supervisor *supervisor,

@@ -104,6 +104,7 @@ static int run_in_seat(struct rota_executor *executor, struct rota_endpoint *end
 	const struct rota_device_config config = {
 		.index = id.index,
 		.core_count = endpoint->board->placements[endpoint->self.seat].core_count,
+		.spans_hosts = endpoint->board->hosts.count > 1,
 	};
 	struct rota_device *device;
 	int rc = ops->open(&config, &device, err);

@@ -27,8 +27,9 @@ START_TEST(test_a_bad_choice_is_refused)
 	struct rota_error err;
 
 	setenv("ROTA_CUDA_GRAPHS", "yes", true);
-	assert_fails(rota_cuda_ops.open(&(struct rota_device_config){ 0, 1 }, &gpu, &err),
-		     ROTA_INVALID_ARGUMENT, "ROTA_CUDA_GRAPHS must be 0 or 1, not 'yes'");
+	assert_fails(
+		rota_cuda_ops.open(&(struct rota_device_config){ 0, .core_count = 1 }, &gpu, &err),
+		ROTA_INVALID_ARGUMENT, "ROTA_CUDA_GRAPHS must be 0 or 1, not 'yes'");
 }
 END_TEST
 

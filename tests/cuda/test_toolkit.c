@@ -102,7 +102,7 @@ START_TEST(nccl_has_every_symbol_and_listens_on_loopback)
 	unsetenv("NCCL_SOCKET_IFNAME");
 	unsetenv("NCCL_COMM_ID");
 	ck_assert_msg(load_real(rota_nccl_library.file), "%s", dlerror());
-	assert_ok(rota_cuda_cliques_set_defaults(&err));
+	assert_ok(rota_cuda_cliques_set_defaults(false, &err));
 	assert_ok(rota_cuda_clique_id(NULL, id, &err));
 	for (int fd = STDERR_FILENO + 1; fd < 1024; fd++) {
 		struct sockaddr_storage address = { 0 };

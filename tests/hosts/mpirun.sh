@@ -10,7 +10,7 @@ rota_on 2 launch -q -n 2 "$ROTA_BUILD/tests/launch/actor" > output
 
 # The link is cut with a step in flight.
 ROTA_HOST_TIMEOUT=2 rota_on 3 run "$ROTA_SOURCE/tests/hosts/forever.yaml" > output 2> errors &
-await grep -q 10 output
+await grep -sq 10 output
 on h1 "$ROTA_PROGRAM" status > report
 expect report "^  1 'h1' \(this one\): /task:1/device:CPU:0$"
 expect report '^  /task:2/device:CPU:0 +[0-9]+ +running'

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Run by hand, with the variables that `make check` sets. On two and three hosts under Open MPI:
-# the conformance graphs, GPT-2's MLP, a rank that fails, and a host that is killed.
+# the conformance graphs, the GPT-2 examples, a rank that fails, and a host that is killed.
 set -euo pipefail
 # shellcheck source=tests/hosts/cluster.sh
 . "$ROTA_SOURCE/tests/hosts/cluster.sh"
@@ -30,6 +30,18 @@ gpt2() {
 	done
 }
 
+# The second half of the model is on the last host. $PYTHON needs that example's packages.
+generation() {
+	cp -r "$ROTA_SOURCE/docs/examples/generation" "generation$1"
+	sed "s|device: CPU:1|device: /task:$(($1 - 1))/cpu:0|" "generation$1/generate.yaml" \
+		> "generation$1/spread.yaml"
+	export HF_HUB_OFFLINE=1 PYTHON_EXEC=$PYTHON PYTHONPATH=$ROTA_BUILD/lib/python/site
+	local inputs=(--input 'text_input="The scheduler"' --input max_tokens=16)
+	"$ROTA_PROGRAM" run "generation$1/generate.yaml" "${inputs[@]}" | sort > expected
+	rota_on "$1" run "generation$1/spread.yaml" "${inputs[@]}" | sort | diff expected -
+	tail -n 3 expected
+}
+
 failures() {
 	rota_on "$1" launch -q --max-restarts 1 "$ROTA_BUILD/tests/launch/actor" crash 2> errors &&
 		return 1
@@ -37,17 +49,16 @@ failures() {
 	[[ $(grep -c 'restart 1 of 1' errors) == "$1" ]]
 	(($1 == 3)) || return 0
 
-	# Otherwise mpirun would end the other hosts before rota could.
-	OMPI_MCA_orte_enable_recovery=1 rota_on 3 run "$ROTA_SOURCE/tests/hosts/forever.yaml" \
-		> output 2> errors &
-	await grep -q 10 output
+	rota_on 3 run "$ROTA_SOURCE/tests/hosts/forever.yaml" > output 2> errors &
+	await grep -sq 10 output
 	kill_host 2
-	wait $! || true
-	cat errors
+	wait $! && return 1
+	# Unless mpirun, which has lost its daemon, has ended the others first.
+	grep 'host 2 (h2) is lost' errors || ! grep 'rota run' errors
 	await all_have_exited
 }
 
-(($#)) || set -- conformance gpt2 failures
+(($#)) || set -- conformance gpt2 generation failures
 for part; do
 	for hosts in 2 3; do
 		echo "$part on $hosts hosts"

@@ -24,6 +24,12 @@ void skip_without_ucx(void)
 #endif
 }
 
+void keep_to_loopback(void)
+{
+	setenv("UCX_TLS", "tcp", true);
+	setenv("UCX_NET_DEVICES", "lo", true);
+}
+
 static int gather(void *context, const void *mine, void *all, size_t size_bytes,
 		  struct rota_error *err)
 {
@@ -44,8 +50,7 @@ struct rota_hosts become_hosts(unsigned count)
 {
 	unsigned index = count - 1;
 
-	setenv("UCX_TLS", "tcp", true);
-	setenv("UCX_NET_DEVICES", "lo", true);
+	keep_to_loopback();
 	hosts = shared_memory(count * sizeof(*hosts));
 	host_count = count;
 	while (index && start_child())

@@ -10,6 +10,9 @@
 /* Call it from test_suite(). */
 void skip_without_ucx(void);
 
+/* For this process's UCX, and its children's. */
+void keep_to_loopback(void);
+
 /* Returns in @count processes, the caller as host 0, with what each needs to start the job. */
 struct rota_hosts become_hosts(unsigned count);
 

@@ -127,13 +127,13 @@ static int allow_sharing(struct rota_error *err)
 						 : ROTA_OK;
 }
 
-int rota_cuda_cliques_set_defaults(struct rota_error *err)
+int rota_cuda_cliques_set_defaults(bool spans_hosts, struct rota_error *err)
 {
 	/*
 	 * Left alone, NCCL listens on a public interface, and connects peers during the first
 	 * collective, which would hold up the scheduler thread.
 	 */
-	if (setenv("NCCL_SOCKET_IFNAME", "=lo", false) ||
+	if ((!spans_hosts && setenv("NCCL_SOCKET_IFNAME", "=lo", false)) ||
 	    setenv("NCCL_RUNTIME_CONNECT", "0", false))
 		return rota_fail_errno(err, errno, "set NCCL's defaults");
 	return allow_sharing(err);

@@ -8,7 +8,7 @@
 extern struct rota_library rota_nccl_library;
 
 /* Changes the environment, so call it before the driver starts threads that may read that. */
-int rota_cuda_cliques_set_defaults(struct rota_error *err);
+int rota_cuda_cliques_set_defaults(bool spans_hosts, struct rota_error *err);
 
 /* Entries of the device table. */
 int rota_cuda_clique_id(struct rota_device *device, uint8_t id[ROTA_CLIQUE_ID_BYTES],

@@ -144,7 +144,7 @@ static int cuda_open(const struct rota_device_config *config, struct rota_device
 		     struct rota_error *err)
 {
 	struct rota_device *device;
-	int rc = rota_cuda_cliques_set_defaults(err);
+	int rc = rota_cuda_cliques_set_defaults(config->spans_hosts, err);
 
 	if (!rc)
 		rc = rota_cuda_open_queue(config->index, &device, err);

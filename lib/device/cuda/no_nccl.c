@@ -8,8 +8,9 @@ static int refuse(struct rota_error *err)
 		"this build of rota has no collectives across GPUs (configure it --with-nccl)");
 }
 
-int rota_cuda_cliques_set_defaults(struct rota_error *err)
+int rota_cuda_cliques_set_defaults(bool spans_hosts, struct rota_error *err)
 {
+	(void)spans_hosts;
 	(void)err;
 	return ROTA_OK;
 }

@@ -31,7 +31,7 @@ enum {
 
 /*
  * Gives every host what each has: @all gets @size_bytes from each host's @mine, in order of index.
- * With a key-value store, set a key that is new for this host and call, then get every host's.
+ * With a key-value store, set this host's key, then get every host's. Each call needs new keys.
  */
 typedef int rota_host_gather(void *context, const void *mine, void *all, size_t size_bytes,
 			     struct rota_error *err);

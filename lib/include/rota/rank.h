@@ -37,7 +37,8 @@ ROTA_API int rota_rank_join_unbound(const char *job, unsigned index, int64_t tim
  * Join the job that `rota launch` started this process in, and wait for the other ranks. The wait
  * fails if one of them exits first. A rank can join once.
  *
- * Returns ROTA_FAILED_PRECONDITION if there is no such job, or it has ranks on other nodes.
+ * Returns ROTA_FAILED_PRECONDITION if there is no such job, or it has ranks on other nodes whose
+ * launchers were not started together by mpirun or srun.
  */
 ROTA_API int rota_rank_join_launched(struct rota_rank **out, struct rota_error *err);
 

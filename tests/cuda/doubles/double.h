@@ -15,6 +15,7 @@
  *   ROTA_DOUBLE_REFUSES_TO_SHARE see refusal.h
  *   ROTA_DOUBLE_HOLDS_COPIES     while it is 1, a copy from device to device does not start
  *   ROTA_DOUBLE_QUEUE_DEPTH how much work a stream may hold; any amount if unset
+ *   ROTA_DOUBLE_HOSTS       if more than 1, NCCL must not be kept to loopback; else it must
  *   ROTA_DOUBLE_STALL_MS    a collective that waits this long for a rank fails; 20,000 if unset
  *
  * A value that is a path stands for the number in that file, which a test can change as it runs.

@@ -181,7 +181,11 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId)
 
 	int fd = memfd_create("nccl-double", MFD_CLOEXEC);
 
-	double_insist(getenv("NCCL_SOCKET_IFNAME"), "NCCL would listen on a public interface");
+	if (double_setting("ROTA_DOUBLE_HOSTS", 1) > 1)
+		double_insist(!getenv("NCCL_SOCKET_IFNAME"), "other hosts could not reach NCCL");
+	else
+		double_insist(getenv("NCCL_SOCKET_IFNAME"),
+			      "NCCL would listen on a public interface");
 	if (fd < 0 || ftruncate(fd, sizeof(struct meeting)))
 		return double_nccl_refuse(ncclSystemError, "cannot make a memfd");
 	memset(uniqueId, 0, sizeof(*uniqueId));

@@ -33,7 +33,8 @@ struct rota_device *probe_open(void)
 {
 	struct rota_device *gpu;
 
-	probe_try(rota_cuda_ops.open(&(struct rota_device_config){ 0, 1 }, &gpu, &probe_error));
+	probe_try(rota_cuda_ops.open(&(struct rota_device_config){ 0, .core_count = 1 }, &gpu,
+				     &probe_error));
 	return gpu;
 }
 

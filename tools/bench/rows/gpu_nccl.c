@@ -91,7 +91,8 @@ static int join(struct rank *rank, unsigned side, struct rota_error *err)
 		.pointers = &nccl,
 	};
 	ncclUniqueId id;
-	int rc = rota_cuda_ops.open(&(struct rota_device_config){ side, 1 }, &rank->device, err);
+	int rc = rota_cuda_ops.open(&(struct rota_device_config){ side, .core_count = 1 },
+				    &rank->device, err);
 
 	if (!rc)
 		rc = rota_library_load(&library, err);
