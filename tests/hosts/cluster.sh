@@ -62,6 +62,10 @@ END
 chmod +x "$ROTA_CLUSTER/on" "$ROTA_CLUSTER/rota_on"
 PATH=$ROTA_CLUSTER:$PATH
 
+# PMIx_Finalize() leaves a few bytes behind.
+echo 'leak:libpmix.so' > "$ROTA_CLUSTER/leaks"
+export LSAN_OPTIONS=${LSAN_OPTIONS:-}:suppressions=$ROTA_CLUSTER/leaks:print_suppressions=0
+
 cut_link() {
 	ip link set "port$1" nomaster
 }

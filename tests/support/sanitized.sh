@@ -5,7 +5,9 @@ set -uo pipefail
 
 folder=$(mktemp -d) || exit
 trap 'rm -rf "$folder"' EXIT
-export ASAN_OPTIONS=${ASAN_OPTIONS:-}:log_path=$folder/report
+# gcc 12 misreads the thread-local storage of a library that is loaded late, such as UCX, and its
+# leak check then crashes now and again.
+export ASAN_OPTIONS=${ASAN_OPTIONS:-}:log_path=$folder/report:intercept_tls_get_addr=0
 # Beside gcc's ASan, only UBSan's summary goes to the file.
 export UBSAN_OPTIONS=${UBSAN_OPTIONS:-}:log_path=$folder/report:print_summary=1:print_stacktrace=1
 export TSAN_OPTIONS=${TSAN_OPTIONS:-}:log_path=$folder/report
