@@ -4,7 +4,7 @@ import itertools
 import math
 import struct
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 from rota import _rota
 
@@ -42,7 +42,7 @@ class Tensor(_rota.Tensor):
     def tolist(self) -> Any:
         """The elements in nested lists; for a scalar, the element."""
         if self.dtype not in _UNKNOWN_TO_MEMORYVIEW:
-            return memoryview(self).tolist()
+            return memoryview(cast(Any, self)).tolist()  # Only Python 3.12 has a type for buffers.
         return _nest(_decode(self.tobytes(), self.dtype, math.prod(self.shape)), self.shape)
 
     def item(self) -> Any:
