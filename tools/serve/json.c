@@ -57,7 +57,8 @@ static void copy_until(struct outliner *outliner, const char *end, const char *e
 {
 	const size_t size_bytes = (size_t)(end - outliner->copied);
 
-	if (!rota_array_reserve(&outliner->outline, size_bytes + strlen(extra) + 1)) {
+	if (!rota_array_reserve(&outliner->outline, size_bytes + strlen(extra) + 1) ||
+	    !outliner->outline.items) {
 		outliner->out_of_memory = true;
 		return;
 	}

@@ -22,6 +22,7 @@ enum {
 
 struct reader {
 	const char *at;
+	int (*read_element)(struct reader *reader);
 	enum rota_dtype dtype;
 	char *data;
 	http_bytes *strings;
@@ -250,9 +251,8 @@ static int read_axes(struct reader *reader, const int64_t *dims, uint32_t rank)
 		else if (i || *reader->at == ']')
 			rc = pass(reader, ',', i, dims[0]);
 		if (!rc)
-			rc = rank > 1	       ? read_axes(reader, dims + 1, rank - 1)
-			     : reader->strings ? read_string(reader)
-					       : read_number(reader);
+			rc = rank > 1 ? read_axes(reader, dims + 1, rank - 1)
+				      : reader->read_element(reader);
 	}
 	return rc ? rc : pass(reader, ']', dims[0], dims[0]);
 }
@@ -269,13 +269,13 @@ static int read_list(struct reader *reader, const struct rota_spec *spec)
 int list_read_numbers(const char *list, const struct rota_spec *spec, void *data,
 		      struct rota_error *err)
 {
-	return read_list(&(struct reader){ list, spec->dtype, data, NULL, err }, spec);
+	return read_list(&(struct reader){ list, read_number, spec->dtype, data, NULL, err }, spec);
 }
 
 int list_read_strings(const char *list, const struct rota_spec *spec, http_bytes *out,
 		      struct rota_error *err)
 {
-	return read_list(&(struct reader){ list, spec->dtype, NULL, out, err }, spec);
+	return read_list(&(struct reader){ list, read_string, ROTA_BYTES, NULL, out, err }, spec);
 }
 
 static int64_t count_items(const char *list)

@@ -282,6 +282,6 @@ void serve_register(const struct visit *visit)
 		return;
 	registration->exchange.events = &events;
 	registration->server = visit->server;
-	strcpy(registration->name, visit->region);
+	snprintf(registration->name, sizeof(registration->name), "%s", visit->region);
 	http_attach(visit->connection, &registration->exchange);
 }

@@ -53,10 +53,15 @@ struct names {
 	char *version;
 };
 
+static bool is_under_model(const char *pattern)
+{
+	return strncmp(pattern, MODEL, strlen(MODEL)) == 0;
+}
+
 static bool matches(const char *pattern, char *path, struct names *out)
 {
 	static const char versions[] = "/versions/";
-	const bool has_versions = strncmp(pattern, MODEL, strlen(MODEL)) == 0;
+	const bool has_versions = is_under_model(pattern);
 
 	*out = (struct names){ 0 };
 	for (; *pattern; pattern++) {
@@ -109,7 +114,7 @@ static int find_model(struct visit *visit, const struct names *names, struct rot
 
 static void follow(const struct route *route, const struct names *names, struct visit *visit)
 {
-	const bool names_model = strncmp(route->pattern, MODEL, strlen(MODEL)) == 0;
+	const bool names_model = names->name && is_under_model(route->pattern);
 	struct rota_error err;
 
 	if (visit->head->method != route->method) {

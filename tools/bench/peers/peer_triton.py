@@ -69,7 +69,7 @@ def main() -> None:
             serve.give_up(f"tritonserver exited with status {triton.returncode}")
         time.sleep(0.02)
     client = built("http-load")
-    os.execv(client, [client, str(PORT), sys.argv[1]])
+    os.execv(client, [str(client), str(PORT), sys.argv[1]])
 
 
 if __name__ == "__main__":
