@@ -20,6 +20,7 @@ from torch.nn import functional
 import rota
 
 State = dict[Any, Any]
+LINEARS = ("attn.c_attn", "attn.c_proj", "mlp.c_fc", "mlp.c_proj")
 
 
 def read_config(model: str) -> Any:
@@ -42,6 +43,21 @@ class Encode:
         return ids
 
 
+class Linear:
+    """On a CPU the weight is laid out for oneDNN once, which makes small batches twice as fast."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        self.is_packed = weight.is_cpu and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
+        self.weight, self.bias = weight, bias
+        if self.is_packed:
+            self.weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 8)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        if self.is_packed:
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
+        return functional.linear(x, self.weight, self.bias)
+
+
 class Half(torch.nn.Module):  # type: ignore[misc]
     """Some of the blocks."""
 
@@ -52,15 +68,19 @@ class Half(torch.nn.Module):  # type: ignore[misc]
         with safe_open(hf_hub_download(model, "model.safetensors"), "pt", device) as file:
             wanted = [name for name in file.keys() if name.startswith((*self.blocks, *others))]  # noqa: SIM118
             self.weights = {name: file.get_tensor(name) for name in wanted}
+        self.linears = {
+            name: Linear(self.weights.pop(name + ".weight").T, self.weights.pop(name + ".bias"))
+            for name in (block + part for block in self.blocks for part in LINEARS)
+        }
 
     def transform(self, x: Tensor, lengths: list[int], states: list[State]) -> Tensor:
         for block in self.blocks:
-            mixed = self.linear(block + "attn.c_attn", self.norm(block + "ln_1", x))
+            mixed = self.linears[block + "attn.c_attn"](self.norm(block + "ln_1", x))
             rows = zip(mixed.split(lengths), states, strict=True)
             attended = torch.cat([self.attend(block, row, state) for row, state in rows])
-            x = x + self.linear(block + "attn.c_proj", attended)
-            wide = self.linear(block + "mlp.c_fc", self.norm(block + "ln_2", x))
-            x = x + self.linear(block + "mlp.c_proj", functional.gelu(wide, approximate="tanh"))
+            x = x + self.linears[block + "attn.c_proj"](attended)
+            wide = self.linears[block + "mlp.c_fc"](self.norm(block + "ln_2", x))
+            x = x + self.linears[block + "mlp.c_proj"](functional.gelu(wide, approximate="tanh"))
         for length, state in zip(lengths, states, strict=True):
             state["length"] = state.get("length", 0) + length
         return x
@@ -73,9 +93,6 @@ class Half(torch.nn.Module):  # type: ignore[misc]
             parts[0], *state[block], is_causal=is_prompt
         )
         return heads.transpose(1, 2).reshape(len(row), -1)
-
-    def linear(self, name: str, x: Tensor) -> Tensor:
-        return torch.addmm(self.weights[name + ".bias"], x, self.weights[name + ".weight"])
 
     def norm(self, name: str, x: Tensor) -> Tensor:
         weight, bias = self.weights[name + ".weight"], self.weights[name + ".bias"]
@@ -99,6 +116,7 @@ class Front(Half):
 class Back(Half):
     def __init__(self, model: str, split: int, stage: rota.Stage) -> None:
         super().__init__(model, slice(split, None), ("wte.", "ln_f."), stage.device)
+        self.head = Linear(self.weights.pop("wte.weight"))
         self.tokenizer = Tokenizer.from_pretrained(model)
 
     def forward(
@@ -107,7 +125,7 @@ class Back(Half):
         lengths = [len(row) for row in hidden]
         x = self.transform(torch.cat(hidden), lengths, state)
         lasts = torch.stack([row[-1] for row in x.split(lengths)])
-        logits = functional.linear(self.norm("ln_f", lasts), self.weights["wte.weight"])
+        logits = self.head(self.norm("ln_f", lasts))
         return list(map(self.tell, logits.argmax(1).tolist(), max_tokens, state))
 
     def tell(self, token: int, max_tokens: int, state: State) -> tuple[list[int], str, bool]:

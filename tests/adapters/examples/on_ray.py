@@ -1,10 +1,11 @@
-"""Ray's side of race.py: the examples' own code, with as many processes and threads as in rota.
+"""Ray's side of race.py: the examples' own code, in as many processes as in rota.
 
 Compiled Graphs has no batching and no loops, so the driver does both. It keeps a batch in each
 actor, with no delay, and shares the clients equally between those batches.
 """
 
 import collections
+import functools
 import os
 import sys
 import types
@@ -14,21 +15,19 @@ import ray
 import work
 from ray.dag import InputNode
 
-CORES = len(os.sched_getaffinity(0))
-
 
 class Embed:
     def __init__(self):
         import embed
 
         self.tokenizer = embed.Tokenize(work.MINILM)
-        self.session = work.minilm_session(intra_op_num_threads=CORES)
+        self.session = functools.cache(lambda n: work.minilm_session(intra_op_num_threads=n))
         self.mean = embed.pool
 
     def tokenize(self, texts):
         return [self.tokenizer([text]) for text in texts]
 
-    def infer(self, rows):
+    def infer(self, rows, threads):
         """Rows of equal length go together, as in rota. Padding to the longest is slower."""
         groups = collections.defaultdict(list)
         for index, row in enumerate(rows):
@@ -36,7 +35,8 @@ class Embed:
         results = [None] * len(rows)
         for group in groups.values():
             inputs = map(numpy.concatenate, zip(*(rows[index] for index in group), strict=True))
-            for index, hidden in zip(group, work.hidden_states(self.session, *inputs), strict=True):
+            states = work.hidden_states(self.session(threads), *inputs)
+            for index, hidden in zip(group, states, strict=True):
                 results[index] = hidden[None], rows[index].mask
         return results
 
@@ -47,9 +47,7 @@ class Embed:
 class Half:
     def __init__(self, name):
         import gpt2
-        import torch
 
-        torch.set_num_threads(max(CORES // 2, 1))
         self.encode = gpt2.Encode(work.GPT2)
         self.module = getattr(gpt2, name)(work.GPT2, 9, types.SimpleNamespace(device="cpu"))
         self.states = {}
@@ -58,7 +56,9 @@ class Half:
         """Arrays travel between actors, since they pickle faster than tensors."""
         import torch
 
-        numbers, arrays, ended = batch
+        numbers, arrays, ended, threads = batch
+        if threads != torch.get_num_threads():
+            torch.set_num_threads(threads)
         for number in ended:
             del self.states[number]
         states = [self.states.setdefault(number, {}) for number in numbers]
@@ -66,9 +66,9 @@ class Half:
             return self.module([*map(torch.tensor, arrays)], *more, state=states)
 
     def front(self, batch):
-        numbers, rows, ended = batch
+        numbers, rows, *rest = batch
         rows = [self.encode(row, work.MAX_TOKENS) if type(row) is str else row for row in rows]
-        return numbers, [row.numpy() for row in self.call((numbers, rows, ended))], ended
+        return numbers, [row.numpy() for row in self.call((numbers, rows, *rest))], *rest
 
     def back(self, batch):
         return self.call(batch, [work.MAX_TOKENS] * len(batch[0]))
@@ -80,8 +80,8 @@ def actor(kind, *arguments):
 
 def embeddings():
     stages = actor(Embed)
-    with InputNode() as texts:
-        graph = stages.pool.bind(stages.infer.bind(stages.tokenize.bind(texts)))
+    with InputNode() as batch:
+        graph = stages.pool.bind(stages.infer.bind(stages.tokenize.bind(batch[0]), batch[1]))
     graph = graph.experimental_compile()
 
     def play(turn):
@@ -89,7 +89,9 @@ def embeddings():
         while not turn.is_over():
             waiting += turn.begin()
             numbers, waiting = waiting[: work.MAX_BATCH], waiting[work.MAX_BATCH :]
-            vectors = ray.get(graph.execute([turn.texts[number] for number in numbers]))
+            vectors = ray.get(
+                graph.execute([turn.texts[number] for number in numbers], turn.threads)
+            )
             for number, vector in zip(numbers, vectors, strict=True):
                 turn.answers[number] = [vector.copy()]
                 turn.end(number)
@@ -111,7 +113,7 @@ def generation():
             waiting += [(number, turn.texts[number]) for number in turn.begin()]
             while waiting and len(flying) < 2:
                 (numbers, rows), waiting = zip(*waiting[:size], strict=True), waiting[size:]
-                flying.append((numbers, graph.execute((numbers, rows, ended))))
+                flying.append((numbers, graph.execute((numbers, rows, ended, turn.threads))))
                 ended.clear()
             numbers, reference = flying.popleft()
             for number, (token, _, more) in zip(
@@ -138,7 +140,7 @@ def main():
         include_dashboard=False,
         log_to_driver=False,
         logging_level="ERROR",
-        num_cpus=CORES,
+        num_cpus=len(os.sched_getaffinity(0)),
         _node_ip_address="127.0.0.1",
     )
     work.take_turns({"embeddings": embeddings, "generation": generation}[sys.argv[1]](), results)

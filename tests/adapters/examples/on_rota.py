@@ -38,8 +38,7 @@ def play(turn, model, ask):
 def main():
     example = sys.argv[1]
     ask = embed if example == "embeddings" else generate
-    # It is stopped between its turns.
-    with rota.Job(work.GRAPHS[example], stuck_limit=float("inf")) as job:
+    with rota.Job(work.GRAPHS[example]) as job:
         model = job.model()
         work.take_turns(lambda turn: play(turn, model, ask), sys.stdout)
 

@@ -1,9 +1,10 @@
 """Times an example end to end, beside the same stages in Ray Compiled Graphs.
 
-Usage: race.py embeddings|generation [--clients N]... [--rounds N]
+Usage: race.py embeddings|generation [--clients N]... [--threads N]... [--rounds N]
 
 It needs rota, ray and the example's requirements, and the model in the cache. Each client sends its
-next request when it has an answer. The contenders take turns, and the other is stopped meanwhile.
+next request when it has an answer. The contenders take turns. Ray spins, so it is stopped between.
+rota runs the example as it stands. The peer tries several counts of threads, and keeps its best.
 """
 
 import argparse
@@ -20,6 +21,8 @@ import numpy
 
 HERE = Path(__file__).parent
 REQUESTS = {"embeddings": lambda n: max(96, 4 * n), "generation": lambda n: max(2, n)}
+CORES = len(os.sched_getaffinity(0))
+THREADS = sorted({max(count, 1) for count in (CORES // 2, CORES - 1, CORES)})
 # Ray probes the network as it starts, so it gets an empty one.
 ISOLATED = [
     *("unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc", "sh", "-c"),
@@ -40,9 +43,10 @@ def family(pid):
 
 
 class Contender:
-    """A process that reads "CLIENTS REQUESTS", and writes times and answers as a line of JSON."""
+    """A process that reads "CLIENTS REQUESTS THREADS", and writes a line of JSON for each."""
 
-    def __init__(self, *command):
+    def __init__(self, *command, is_restless=False):
+        self.is_restless = is_restless
         self.process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
@@ -51,28 +55,34 @@ class Contender:
             env=os.environ | {"HF_HUB_OFFLINE": "1"},
         )
 
-    def take_turn(self, clients, requests):
+    def take_turn(self, clients, requests, threads):
         self.signal(signal.SIGCONT)
-        print(clients, requests, file=self.process.stdin, flush=True)
+        print(clients, requests, threads, file=self.process.stdin, flush=True)
         outcome = json.loads(self.process.stdout.readline() or sys.exit("a contender has failed"))
         self.signal(signal.SIGSTOP)
         return outcome
 
     def signal(self, number):
-        for pid in family(self.process.pid):
+        for pid in family(self.process.pid)[1:] if self.is_restless else ():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, number)
 
     def close(self):
-        self.signal(signal.SIGCONT)
-        self.process.communicate()
+        self.process.kill()
+        self.process.wait()
 
 
-def race(contenders, clients, requests, rounds):
+def find_best(peer, clients, requests, choices):
+    if len(choices) == 1:
+        return choices[0]
+    return min(choices, key=lambda threads: peer.take_turn(clients, requests, threads)["seconds"])
+
+
+def race(contenders, clients, requests, threads, rounds):
     turns = [[], []]
     for index in range(2 * rounds):
         side = (index + index // 2) % 2
-        turns[side].append(contenders[side].take_turn(clients, requests))
+        turns[side].append(contenders[side].take_turn(clients, requests, threads))
     for ours, theirs in zip(*turns, strict=True):
         if not numpy.allclose(ours["answers"], theirs["answers"], rtol=0, atol=1e-5):
             sys.exit("the answers differ")
@@ -82,27 +92,35 @@ def race(contenders, clients, requests, rounds):
         rate = statistics.median(requests / turn["seconds"] for turn in side)
         cells.append(f"{rate:8.2f} {p50 * 1e3:9.2f} {p99 * 1e3:9.2f}")
     ratios = [theirs["seconds"] / ours["seconds"] for ours, theirs in zip(*turns, strict=True)]
-    print(*cells, f"{statistics.median(ratios):6.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
+    print(
+        *cells,
+        f"{threads:8}",
+        f"{statistics.median(ratios):6.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+        flush=True,
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("example", choices=REQUESTS)
     parser.add_argument("--clients", type=int, action="append")
+    parser.add_argument("--threads", type=int, action="append")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
-    with contextlib.ExitStack() as stack:
-        contenders = [
-            stack.enter_context(
-                contextlib.closing(Contender(*prefix, sys.executable, script, arguments.example))
-            )
-            for prefix, script in (([], HERE / "on_rota.py"), (ISOLATED, HERE / "on_ray.py"))
-        ]
-        for contender in contenders:
-            contender.take_turn(4, 4)
-        print("clients  rota /s    p50 ms    p99 ms   Ray /s    p50 ms    p99 ms  speedup")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    choices = arguments.threads or THREADS
+    ours = Contender(sys.executable, HERE / "on_rota.py", arguments.example)
+    theirs = Contender(
+        *ISOLATED, sys.executable, HERE / "on_ray.py", arguments.example, is_restless=True
+    )
+    with contextlib.closing(ours), contextlib.closing(theirs):
+        for contender, threads in [(ours, 0), *((theirs, count) for count in choices)]:
+            contender.take_turn(2, 2, threads)
+        print("clients  rota /s    p50 ms    p99 ms   Ray /s    p50 ms    p99 ms  threads speedup")
         for clients in arguments.clients or (1, 8, 64):
-            race(contenders, clients, REQUESTS[arguments.example](clients), arguments.rounds)
+            requests = REQUESTS[arguments.example](clients)
+            threads = find_best(theirs, clients, requests, choices)
+            race([ours, theirs], clients, requests, threads, arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -46,8 +46,9 @@ def hidden_states(session, ids, mask, types):
 class Turn:
     """The requests of one turn of race.py, by number, and what became of them."""
 
-    def __init__(self, clients, count):
+    def __init__(self, clients, count, threads):
         self.clients = clients
+        self.threads = threads  # for each of the peer's stages
         self.texts = sentences(count)
         self.answers = [[] for _ in range(count)]
         self.starts = []
