@@ -3,10 +3,14 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "stage/onnx/onnx.h"
 #include "stage/python.h"
+#ifdef HAVE_CUDA
+#include "device/cuda/driver.h"
+#endif
 
 char *rota_stage_path(const struct rota_stage_config *config)
 {
@@ -17,6 +21,23 @@ char *rota_stage_path(const struct rota_stage_config *config)
 			config->source) < 0
 		       ? NULL
 		       : path;
+}
+
+int rota_stage_fill(const struct rota_stage_config *config, const struct rota_tensor *output,
+		    const void *from, struct rota_error *err)
+{
+	if (!output->size_bytes)
+		return ROTA_OK;
+	if (!config->on_device || output->spec.dtype == ROTA_BYTES) {
+		memcpy(output->data, from, output->size_bytes);
+		return ROTA_OK;
+	}
+#ifdef HAVE_CUDA
+	return rota_cuda_call(err, cuMemcpyDtoDAsync, (CUdeviceptr)output->data, (CUdeviceptr)from,
+			      output->size_bytes, config->stream);
+#else
+	return rota_fail(err, ROTA_UNIMPLEMENTED, "this rota was built without CUDA");
+#endif
 }
 
 static int open_plugin(const char *path, const struct rota_stage_ops **out, struct rota_error *err)

@@ -18,4 +18,8 @@ int rota_stage_find_ops(enum rota_stage_kind kind, const struct rota_stage_confi
 /* The file that @config's source names. Free it. NULL if memory ran out. */
 char *rota_stage_path(const struct rota_stage_config *config);
 
+/* Copies to the whole of an output, from memory of the same kind. On a GPU that is only queued. */
+int rota_stage_fill(const struct rota_stage_config *config, const struct rota_tensor *output,
+		    const void *from, struct rota_error *err);
+
 #endif

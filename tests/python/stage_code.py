@@ -139,3 +139,15 @@ def share(x, stage) -> Vector:
 
 def process() -> int:
     return os.getpid()
+
+
+def on_host(x, stage) -> Vector:
+    assert stage.device == "cuda:0"
+    return x * 2
+
+
+def on_device(x: rota.Tensor) -> tuple[Vector, str]:
+    try:
+        return x, repr(x.tolist())
+    except BufferError:
+        return x, repr(x.__dlpack_device__())

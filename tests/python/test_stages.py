@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy
 import pytest
@@ -14,6 +15,7 @@ import stage_code as code
 import rota
 from support import PATIENCE, wait_until
 
+DOUBLES = Path(os.environ.get("ROTA_BUILD", "."), "tests/cuda/doubles/.libs").absolute()
 VECTOR = ("float32", [-1])
 WHOLE = ("int64", [])
 TEXT = ("bytes", [])
@@ -186,6 +188,18 @@ def test_a_worker_is_replaced(job):
             return run(job, "process") != first
 
     wait_until(has_successor)
+
+
+@pytest.mark.skipif(not (DOUBLES / "libcuda.so.1").exists(), reason="CUDA's doubles are not built")
+def test_stages_between_kernels_on_a_double_of_a_gpu(monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(DOUBLES), prepend=":")
+    graph = rota.Graph(device="GPU:0")
+    doubled = graph.stage(code.on_host, -graph.input("x", *VECTOR), memory="host")
+    same, place = graph.stage(code.on_device, doubled + 1)
+    graph.output("y", -same)
+    graph.output("z", place)
+    with rota.Job(graph) as job:
+        assert [value.tolist() for value in job.model()([1, 2]).values()] == [[1, 3], b"(2, 0)"]
 
 
 def test_only_what_a_worker_can_import_is_taken():

@@ -1,9 +1,9 @@
 #include "python/extension/batch.h"
 
 #include "base/spec.h"
-#include "python/extension/dtype.h"
 #include "python/extension/operation.h"
 #include "python/extension/tensor.h"
+#include "stage/kinds.h"
 
 static PyTypeObject *batch_type;
 
@@ -53,17 +53,20 @@ static const struct rota_stage_config *config_of(PyObject *self)
 	return ((struct batch *)self)->config;
 }
 
-/* It stays valid for as long as Python holds it, or a view of it. */
-static PyObject *lend(PyObject *self, struct rota_row *row, const struct rota_tensor *tensor,
-		      bool writable)
+static bool is_on_device(const struct rota_stage_config *config, const struct rota_spec *spec)
 {
-	const struct rota_stage_config *config = config_of(self);
-	const struct rota_tensor *kept = rota_row_keep(row, tensor);
-	const bool on_device = config->on_device && tensor->spec.dtype != ROTA_BYTES;
+	return config->on_device && spec->dtype != ROTA_BYTES;
+}
+
+/* It stays valid for as long as Python holds it, or a view of it. */
+static PyObject *lend(const struct rota_stage_config *config, struct rota_row *row, unsigned index)
+{
+	const struct rota_tensor *kept = rota_row_keep(row, row->inputs[index]);
 
 	if (!kept)
 		return PyErr_NoMemory();
-	return tensor_keep(kept, row->calls->release, on_device ? config->gpu : -1, writable);
+	return tensor_keep(kept, row->calls->release,
+			   is_on_device(config, &kept->spec) ? config->gpu : -1, false);
 }
 
 static Py_ssize_t batch_length(PyObject *self)
@@ -79,7 +82,7 @@ static PyObject *batch_inputs(PyObject *self, PyObject *number)
 	PyObject *inputs = row ? PyTuple_New(config_of(self)->input_count) : NULL;
 
 	for (unsigned i = 0; inputs && i < config_of(self)->input_count; i++) {
-		PyObject *tensor = lend(self, row, row->inputs[i], false);
+		PyObject *tensor = lend(config_of(self), row, i);
 
 		if (!tensor || PyTuple_SetItem(inputs, i, tensor))
 			Py_CLEAR(inputs);
@@ -98,53 +101,39 @@ static PyObject *batch_state(PyObject *self, PyObject *number)
 	return row ? Py_XNewRef(*row->state) : NULL;
 }
 
-static struct rota_tensor *make_output(struct rota_row *row, unsigned index,
-				       const struct rota_spec *spec, size_t size_bytes)
+static int put(const struct rota_stage_config *config, struct rota_row *row, unsigned index,
+	       const struct view *view, struct rota_error *err)
 {
-	const struct rota_tensor *there = row->outputs[index];
-	struct rota_error err;
+	const struct rota_tensor *there = row->outputs[index], *given = &view->tensor;
+	int rc = ROTA_OK;
 
-	if ((there && spec->dtype != ROTA_BYTES && rota_spec_matches(&there->spec, spec)) ||
-	    rota_row_output(row, index, spec, size_bytes, &err) == ROTA_OK)
-		return row->outputs[index];
-	raise_error(&err);
-	return NULL;
+	if (!there || given->spec.dtype == ROTA_BYTES ||
+	    !rota_spec_matches(&there->spec, &given->spec))
+		rc = rota_row_output(row, index, &given->spec, given->size_bytes, err);
+	if (rc || !view->staged)
+		return rc ?: rota_stage_fill(config, row->outputs[index], given->data, err);
+	view_gather(view, row->outputs[index]->data);
+	return ROTA_OK;
 }
 
-/* put(row, index, array), for an output in host memory. */
+/* put(row, index, array), from the kind of memory that the output is in. */
 static PyObject *batch_put(PyObject *self, PyObject *const *args, Py_ssize_t count)
 {
+	const struct rota_stage_config *config = config_of(self);
 	struct rota_row *row = expect_arguments(count, 3) ? row_at(self, args[0]) : NULL;
+	struct rota_error err;
 	struct view view;
 	unsigned index;
 
-	if (!row || !read_index(args[1], config_of(self)->output_count, &index) ||
-	    !view_open(&view, args[2], 0))
+	if (!row || !read_index(args[1], config->output_count, &index) ||
+	    !view_open(&view, args[2],
+		       is_on_device(config, &config->outputs[index].spec) ? VIEW_DEVICE : 0))
 		return NULL;
 
-	const struct rota_tensor *output =
-		make_output(row, index, &view.tensor.spec, view.tensor.size_bytes);
+	const int rc = put(config, row, index, &view, &err);
 
-	if (output)
-		view_copy(&view, output->data);
 	view_close(&view);
-	return none_if(output);
-}
-
-/* output(row, index, dtype, shape): its place, for Python to fill. */
-static PyObject *batch_output(PyObject *self, PyObject *const *args, Py_ssize_t count)
-{
-	struct rota_row *row = expect_arguments(count, 4) ? row_at(self, args[0]) : NULL;
-	struct rota_spec spec;
-	unsigned index;
-
-	if (!row || !read_index(args[1], config_of(self)->output_count, &index) ||
-	    !read_spec(args[2], args[3], &spec))
-		return NULL;
-
-	const struct rota_tensor *output = make_output(row, index, &spec, 0);
-
-	return output ? lend(self, row, output, true) : NULL;
+	return rc ? raise_error(&err) : Py_NewRef(Py_None);
 }
 
 static PyObject *batch_fail(PyObject *self, PyObject *const *args, Py_ssize_t count)
@@ -216,7 +205,6 @@ bool add_batches(PyObject *module)
 		{ "fail", FAST(batch_fail) },
 		{ "inputs", UNARY(batch_inputs) },
 		{ "is_abandoned", PLAIN(batch_is_abandoned) },
-		{ "output", FAST(batch_output) },
 		{ "put", FAST(batch_put) },
 		{ "state", UNARY(batch_state) },
 		{ "wake", PLAIN(batch_wake) },

@@ -257,18 +257,15 @@ static char *copy_axis(const struct view *view, int axis, char *strided, char *d
 	return dense + count * item_stride;
 }
 
+void view_gather(const struct view *view, void *dense)
+{
+	copy_axis(view, 0, view->origin, dense, true);
+}
+
 void view_load(const struct view *view)
 {
 	if (view->staged)
-		copy_axis(view, 0, view->origin, view->tensor.data, true);
-}
-
-void view_copy(const struct view *view, void *dense)
-{
-	if (view->staged)
-		copy_axis(view, 0, view->origin, dense, true);
-	else if (view->tensor.size_bytes)
-		memcpy(dense, view->tensor.data, view->tensor.size_bytes);
+		view_gather(view, view->tensor.data);
 }
 
 void view_store(const struct view *view)

@@ -41,8 +41,8 @@ void view_close(struct view *view);
 void view_load(const struct view *view);
 void view_store(const struct view *view);
 
-/* Copies its elements, whatever their strides, to @dense. */
-void view_copy(const struct view *view, void *dense);
+/* Like view_load() of a staged view, but to @dense. */
+void view_gather(const struct view *view, void *dense);
 
 /* Of a call that copies the view. */
 static inline enum call_length view_call_length(const struct view *view)

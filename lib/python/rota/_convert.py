@@ -10,6 +10,8 @@ from rota import _rota
 from rota._errors import InvalidArgumentError
 from rota._tensor import LITERAL_TYPES, Tensor, tensor, texts
 
+_CUDA = 2  # in DLPack
+
 Reader = Callable[[Tensor], Any]
 Writer = Callable[[_rota.Batch, int, Any], None]
 
@@ -36,7 +38,7 @@ def reader(wanted: Any, dtype: str, *, prefers_torch: bool, on_device: bool) -> 
     return importlib.import_module("numpy").asarray  # type: ignore[no-any-return]
 
 
-def writer(index: int, dtype: str, *, on_device: bool) -> Writer:
+def writer(index: int, dtype: str, *, on_device: bool, stream: int) -> Writer:
     def write_text(batch: _rota.Batch, row: int, value: Any) -> None:
         if type(value) is not Tensor:
             value = tensor(value.tolist() if hasattr(value, "tolist") else value, dtype)
@@ -50,13 +52,15 @@ def writer(index: int, dtype: str, *, on_device: bool) -> Writer:
         batch.put(row, index, value)
 
     def write_to_device(batch: _rota.Batch, row: int, value: Any) -> None:
-        torch = importlib.import_module("torch")
         if type(value) in LITERAL_TYPES:
             value = tensor(value, dtype)
-        if not isinstance(value, torch.Tensor):
-            value = torch.from_dlpack(value)
-        place = batch.output(row, index, str(value.dtype).removeprefix("torch."), (*value.shape,))
-        torch.from_dlpack(place).copy_(value)
+        if type(value).__module__.startswith("torch") or value.__dlpack_device__()[0] != _CUDA:
+            torch = importlib.import_module("torch")
+            value = value if isinstance(value, torch.Tensor) else torch.from_dlpack(value)
+            value = torch.to_dlpack(value.cuda().resolve_neg().contiguous())
+        elif type(value) is not Tensor:
+            value = value.__dlpack__(stream=stream)
+        batch.put(row, index, value)
 
     if dtype == "bytes":
         return write_text

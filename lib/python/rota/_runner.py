@@ -25,7 +25,7 @@ class Runner:
         if self._is_factory(code, options):
             code, options = self._bind(code, options, 0)(), {}
         if _signature.is_torch_module(code):
-            code.to(self._stage.device).eval()
+            code.to(self._stage.device if settings.on_device else "cpu").eval()
         signature = _signature.of(code)
         self._has_state = "state" in signature.parameters
         if self._has_state and settings.stacks:
@@ -34,7 +34,7 @@ class Runner:
         self._readers = self._choose_readers(code, _signature.input_parameters(signature, options))
         self._names = [name for name, _ in settings.outputs]
         self._writers = [
-            _convert.writer(index, dtype, on_device=settings.on_device)
+            _convert.writer(index, dtype, on_device=settings.on_device, stream=settings.stream)
             for index, (_, dtype) in enumerate(settings.outputs)
         ]
         self.run = self._run_list if settings.takes_lists else self._run_row

@@ -1,7 +1,6 @@
 """A worker with Python stages. Its supervisor runs: python -m rota._worker DEVICE RELEASE"""
 
 import gc
-import importlib
 import os
 import signal
 import sys
@@ -16,12 +15,12 @@ from rota._stage import Settings
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "RAYON_NUM_THREADS")
 
 
-def prepare_torch(settings: Settings) -> None:
+def prepare_torch(torch: Any, settings: Settings) -> None:
     """These hold for the worker's thread, on which every stage is called."""
-    torch = importlib.import_module("torch")
     torch.set_grad_enabled(False)
-    if settings.gpu >= 0 and (settings.on_device or torch.cuda.is_available()):
+    if settings.gpu >= 0 and torch.cuda.is_available():
         torch.cuda.set_device(settings.gpu)
+        torch.cuda.synchronize()  # The weights may have been loaded on another stream.
         torch.cuda.set_stream(torch.cuda.ExternalStream(settings.stream, settings.gpu))
 
 
@@ -31,11 +30,9 @@ def create(fields: tuple[Any, ...]) -> Callable[[_rota.Batch], Rest | None]:
     for name in _THREAD_COUNTS:
         os.environ.setdefault(name, str(settings.cores))
     os.environ.setdefault("KMP_BLOCKTIME", "1")  # or idle threads spin for 200 ms
-    if settings.on_device:  # so that weights are loaded in the order of its stream
-        prepare_torch(settings)
     runner = Runner(settings)
-    if "torch" in sys.modules:
-        prepare_torch(settings)
+    if torch := sys.modules.get("torch"):
+        prepare_torch(torch, settings)
     # A full collection over the objects of PyTorch and a model would stall some request for 0.1 s.
     gc.freeze()
     return runner.run

@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "base/spec.h"
-#ifdef HAVE_CUDA
-#include "device/cuda/driver.h"
-#endif
+#include "stage/kinds.h"
 
 /* The lengths are a peer's, so each is read once and checked. */
 static int fill_strings(ort_value *value, const struct rota_tensor *tensor, struct rota_error *err)
@@ -67,21 +65,6 @@ static int deliver_strings(const ort_value *value, const struct rota_spec *spec,
 	return rc;
 }
 
-/* ONNX Runtime reuses device memory in the order of the same stream, so nothing need wait. */
-static int copy(const struct rota_stage_config *config, const struct rota_tensor *to,
-		const void *from, struct rota_error *err)
-{
-#ifdef HAVE_CUDA
-	if (config->on_device)
-		return rota_cuda_call(err, cuMemcpyDtoDAsync, (CUdeviceptr)to->data,
-				      (CUdeviceptr)from, to->size_bytes, config->stream);
-#endif
-	(void)config;
-	(void)err;
-	memcpy(to->data, from, to->size_bytes);
-	return ROTA_OK;
-}
-
 static int read_spec(const ort_value *value, struct rota_spec *out, struct rota_error *err)
 {
 	ort_shape *shape;
@@ -109,7 +92,8 @@ int rota_onnx_deliver(ort_value *value, const struct rota_stage_config *config,
 	rc = rota_ort_call(err, GetTensorMutableData, value, &data);
 	if (!rc && !(*output && rota_spec_matches(&(*output)->spec, &spec)))
 		rc = rota_row_output(row, index, &spec, 0, err);
-	if (rc || (*output)->data == data || !(*output)->size_bytes)
+	if (rc || (*output)->data == data)
 		return rc;
-	return copy(config, *output, data, err);
+	/* ONNX Runtime reuses device memory in the order of the same stream, so nothing waits. */
+	return rota_stage_fill(config, *output, data, err);
 }
