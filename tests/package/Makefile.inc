@@ -17,5 +17,6 @@ installcheck-local:
 	$(user_compile) tests/package/ranks $(top_srcdir)/docs/examples/ranks.c $(user_flags)
 	test "$$($(user_run) '$(bindir)/rota' launch -n 3 tests/package/ranks | grep -c 'sum is 3')" = 3
 	PATH='$(bindir)':$$PATH PKG_CONFIG_PATH='$(pkgconfigdir)' $(user_run) \
+		PYTHONPATH='$(abs_top_builddir)/lib/python/site' PYTHONDONTWRITEBYTECODE=1 \
 		$${PYTHON:-python3} $(top_srcdir)/tests/package/manual.py $(top_srcdir)
 	test "$$('$(bindir)/rota' --version)" = 'rota $(VERSION)'

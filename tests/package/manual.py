@@ -1,10 +1,13 @@
 """Holds the manual to the installed product: its links, its flags, its graphs and its commands.
 
-A shell block is run if it uses docs/examples and needs no download. A comment after a command is
-what that must print, if it looks like output. Usage: manual.py SOURCE, with rota on the PATH.
+A shell block is run if it uses docs/examples and needs no download, and a Python block if it is a
+whole program. A comment after a command is what that must print, if it looks like output.
+
+Usage: manual.py SOURCE, with rota on the PATH.
 """
 
 import functools
+import importlib.util
 import re
 import shutil
 import subprocess
@@ -16,8 +19,12 @@ SOURCE = Path(sys.argv[1]).resolve()
 PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/**/*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 # These are run by the stages of tools/test, or by tests that bring what they need.
-ELSEWHERE = re.compile(r"\b(tools/|autoreconf|pip |python|mpirun|srun|rota bench|rota serve|curl)")
+ELSEWHERE = re.compile(r"\b(tools/|autoreconf|pip |python|mpirun|srun|rota bench)")
+# A server that a block starts gets a free port, and is stopped after it.
+SERVE = r"""coproc { exec \1 --http 0; }; server=$COPROC_PID; trap "kill $server; wait" EXIT
+read -r line <&"${COPROC[0]}"; at=${line##*/}; curl() { command curl -fsS "$@"; }"""
 DOWNLOADS = {path.parent.name for path in SOURCE.glob("docs/examples/*/requirements.txt")}
+CAN_IMPORT = all(map(importlib.util.find_spec, ["rota", "numpy"]))
 problems = []
 
 
@@ -61,7 +68,17 @@ def run_commands(page, block, folder):
     script = "\n".join(lines)
     if "docs/examples" not in script or any(f"examples/{name}/" in script for name in DOWNLOADS):
         return 0
+    script = re.sub(r"^(rota serve .*) &$", SERVE, script, flags=re.M)
+    script = script.replace("localhost:8000", "$at")
     run(page, script, folder, re.findall(r"  # (\{.*|\w+ = .*)", script))
+    return 1
+
+
+def run_program(page, block, folder):
+    if "import rota" not in block or "rota.Job(" not in block or not CAN_IMPORT:
+        return 0
+    (folder / "shown.py").write_text(block)
+    run(page, f"'{sys.executable}' shown.py", folder)
     return 1
 
 
@@ -85,8 +102,9 @@ with tempfile.TemporaryDirectory() as scratch:
             if language in ("sh", "console"):
                 check_flags(page, block)
             runs += language == "sh" and run_commands(page, block, folder)
+            runs += language == "python" and run_program(page, block, folder)
             plans += language == "yaml" and plan_graph(page, block, folder)
 
-print(f"{len(PAGES)} pages: ran {runs} blocks of commands, and planned {plans} graphs")
+print(f"{len(PAGES)} pages: ran {runs} blocks, and planned {plans} graphs")
 assert runs and plans
 sys.exit("\n".join(problems) or None)
