@@ -3,7 +3,9 @@
 set -eu
 
 "$PYTHON" -c 'import numpy, pytest' || exit 77
-export PYTHONPATH="$ROTA_BUILD/lib/python/site" PYTHONDONTWRITEBYTECODE=1
+export PYTHONPATH="$ROTA_BUILD/lib/python/site"
+# Each worker with a stage would compile its imports again, so cache them if there is a place.
+[ -n "${PYTHONPYCACHEPREFIX:-}" ] || export PYTHONDONTWRITEBYTECODE=1
 
 if ldd "$PYTHONPATH/rota/_rota.abi3.so" | grep -q libasan; then
 	# Python does not free everything before it exits, and ONNX Runtime throws exceptions.
