@@ -41,7 +41,7 @@ static inline bool rota_route_has(uint32_t end, unsigned rank)
  */
 static inline size_t rota_most_piece_bytes(const struct rota_clique *clique)
 {
-	const size_t most_bytes = clique->spans_hosts ? 256 << 10 : 32 << 10;
+	const size_t most_bytes = clique->spans_hosts ? 128 << 10 : 32 << 10;
 
 	return clique->size <= 16 ? most_bytes : 16 * most_bytes / clique->size;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <ucp/api/ucp.h>
 #include <ucs/debug/log_def.h>
@@ -20,6 +21,9 @@
 	X(ucp_am_recv_data_nbx)           \
 	X(ucp_am_send_nbx)                \
 	X(ucp_cleanup)                    \
+	X(ucp_config_modify)              \
+	X(ucp_config_read)                \
+	X(ucp_config_release)             \
 	X(ucp_ep_close_nbx)               \
 	X(ucp_ep_create)                  \
 	X(ucp_init_version)               \
@@ -242,10 +246,44 @@ static void close_wire(struct rota_wire *wire)
 	free(wire);
 }
 
-static ucs_status_t start_worker(struct rota_wire *wire)
+/* UCX only logs a name that it does not know. */
+static void prefer(ucp_config_t *config, const char *variable, const char *name, const char *value)
+{
+	if (!getenv(variable))
+		(void)ucx.ucp_config_modify(config, name, value);
+}
+
+/*
+ * Over TCP each segment is a system call, and an offer a round trip that saves little copying. So a
+ * message of up to 256 KiB goes at once and in one segment. With RDMA, UCX knows better.
+ */
+static void tune(ucp_config_t *config)
+{
+	/* Releases differ in which of the two names they take. */
+	prefer(config, "UCX_TCP_RX_SEG_SIZE", "RX_SEG_SIZE", "264K");
+	prefer(config, "UCX_TCP_RX_SEG_SIZE", "TCP_RX_SEG_SIZE", "264K");
+	if (access("/dev/infiniband", F_OK) != 0 || strcmp(getenv("UCX_TLS") ?: "", "tcp") == 0)
+		prefer(config, "UCX_RNDV_THRESH", "RNDV_THRESH", "260K");
+}
+
+static ucs_status_t start_context(struct rota_wire *wire)
 {
 	const ucp_params_t features = { .field_mask = UCP_PARAM_FIELD_FEATURES,
 					.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP };
+	ucp_config_t *config;
+	ucs_status_t status = ucx.ucp_config_read(NULL, NULL, &config);
+
+	if (status)
+		return status;
+	tune(config);
+	status = ucx.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &features, config,
+				      &wire->context);
+	ucx.ucp_config_release(config);
+	return status;
+}
+
+static ucs_status_t start_worker(struct rota_wire *wire)
+{
 	const ucp_worker_params_t threading = { .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
 						.thread_mode = UCS_THREAD_MODE_SERIALIZED };
 	const ucp_am_handler_param_t handler = {
@@ -256,8 +294,7 @@ static ucs_status_t start_worker(struct rota_wire *wire)
 		.cb = receive,
 		.arg = wire,
 	};
-	ucs_status_t status =
-		ucx.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &features, NULL, &wire->context);
+	ucs_status_t status = start_context(wire);
 
 	if (!status)
 		status = ucx.ucp_worker_create(wire->context, &threading, &wire->worker);

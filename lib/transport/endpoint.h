@@ -147,14 +147,14 @@ static ROTA_ALWAYS_INLINE bool rota_endpoint_deliver(struct rota_endpoint *endpo
 	return false;
 }
 
-/* Delivers up to @limit messages from each link, and says whether there were any. */
+/* Delivers up to @limit messages from each link, and says whether anything has moved. */
 static ROTA_ALWAYS_INLINE bool rota_endpoint_poll(struct rota_endpoint *endpoint, unsigned limit,
 						  rota_message_handler *handler)
 {
 	bool any = false;
 
 	if (rota_unlikely(endpoint->envoy))
-		rota_envoy_poll(endpoint->envoy);
+		any = rota_envoy_poll(endpoint->envoy);
 	for (size_t i = 0; i < endpoint->links.count; i++) {
 		struct rota_link *link = endpoint->links.items[i];
 

@@ -74,21 +74,25 @@ void rota_envoy_hurry(struct rota_envoy *envoy)
 	envoy->quiet_looks = envoy->polls_to_skip = 0;
 }
 
-void rota_envoy_poll(struct rota_envoy *envoy)
+bool rota_envoy_poll(struct rota_envoy *envoy)
 {
 	/* A peer on this host sees a message unflushed, so its sender may be waiting already. */
 	rota_outbox_flush(&envoy->endpoint->outbox);
 	if (envoy->polls_to_skip) {
 		envoy->polls_to_skip--;
-		return;
+		return false;
 	}
 	rota_envoy_enter(envoy);
-	if (look_and_unlock(envoy))
+
+	const bool any = look_and_unlock(envoy);
+
+	if (any)
 		envoy->quiet_looks = 0;
 	else if (envoy->quiet_looks < LOOKS_UNTIL_QUIET)
 		envoy->quiet_looks++;
 	else
 		envoy->polls_to_skip = POLLS_PER_QUIET_LOOK;
+	return any;
 }
 
 /* That a callback has run is what ends the sleep. */

@@ -13,6 +13,7 @@
 #ifndef ROTA_TRANSPORT_ENVOY_H
 #define ROTA_TRANSPORT_ENVOY_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include <rota/status.h>
@@ -29,8 +30,11 @@ int rota_envoy_open(struct rota_endpoint *endpoint, struct rota_error *err);
 /* After its links have been closed. NULL is ignored. */
 void rota_envoy_close(struct rota_envoy *envoy);
 
-/* Call it with each poll of the links. It looks at the net less often while that is quiet. */
-void rota_envoy_poll(struct rota_envoy *envoy);
+/*
+ * Call it with each poll of the links. It looks at the net less often while that is quiet. Says
+ * whether anything moved, if only part of a message.
+ */
+bool rota_envoy_poll(struct rota_envoy *envoy);
 
 /* Has the next poll look at the net. */
 void rota_envoy_hurry(struct rota_envoy *envoy);

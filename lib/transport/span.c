@@ -296,6 +296,8 @@ void rota_span_forward(struct rota_span *span)
 	rota_envoy_enter(span->envoy);
 	rota_span_drain(span);
 	rota_envoy_leave(span->envoy);
+	/* Leaving was a look, and what it found should not wait behind another. */
+	span->envoy->polls_to_skip = 1;
 }
 
 void rota_span_send_aside(struct rota_span *span, const struct rota_envelope *envelope)

@@ -1,5 +1,5 @@
-hosts_tests = tests/hosts/test_graphs tests/hosts/test_net tests/hosts/test_ranks \
-	tests/hosts/test_stages
+hosts_tests = tests/hosts/test_collectives tests/hosts/test_graphs tests/hosts/test_net \
+	tests/hosts/test_ranks tests/hosts/test_stages
 tests_hosts_test_stages_CPPFLAGS = $(stage_cppflags)
 EXTRA_tests_hosts_test_stages_DEPENDENCIES = tests/stage/plugin.la
 if HAVE_NCCL
@@ -11,9 +11,6 @@ check_PROGRAMS += $(hosts_tests)
 TESTS += $(hosts_tests)
 
 tests_hosts_test_ranks_LDADD = tests/rank/libtrial.la $(LDADD)
-
-check_PROGRAMS += tests/hosts/test_collectives
-TESTS += tests/hosts/test_collectives
 tests_hosts_test_collectives_LDADD = tests/rank/libtrial.la $(LDADD)
 
 TESTS += tests/hosts/mpirun.sh

@@ -1,5 +1,7 @@
 /* Collectives of ranks that are spread over hosts. */
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/float16.h"
 #include "rank/rank.h"
@@ -157,6 +159,35 @@ START_TEST(a_disagreement_reaches_every_rank_and_the_group_goes_on)
 }
 END_TEST
 
+static void die_on_signal(int number)
+{
+	(void)number;
+	die();
+}
+
+/* Rank 1 dies where it first touches its input in the second round. */
+START_TEST(a_death_midway_reaches_every_rank_and_the_survivors_go_on)
+{
+	const size_t round_bytes = 4 * (128 << 10);
+	char *data = shared_memory(4 * 4 * round_bytes);
+	struct rota_rank *rank = become_ranks_on_hosts(4, 2);
+
+	data += 4 * round_bytes * rota_rank_index(rank);
+	/* So that no connection is still being made. */
+	check_a_sum(rota_rank_group(rank), round_bytes / sizeof(float));
+	meet();
+	if (rota_rank_index(rank) == 1) {
+		signal(SIGSEGV, die_on_signal);
+		require(mprotect(data + round_bytes, round_bytes, PROT_NONE) == 0);
+	}
+	assert_fails(rota_all_reduce(rota_rank_group(rank), data, data, 4 * round_bytes, ROTA_INT8,
+				     ROTA_SUM, &err),
+		     ROTA_UNAVAILABLE, "rank 1 has died");
+	check_a_sum(join_group(rank, &(struct layout_of_group){ 3, { 0, 2, 3 } }), 100000);
+	leave_together(rank);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	TCase *tests;
@@ -169,5 +200,6 @@ Suite *test_suite(void)
 	tcase_add_test(tests, subtotals_are_neither_rounded_nor_wrapped);
 	tcase_add_test(tests, one_copy_crosses_between_two_hosts);
 	tcase_add_test(tests, a_disagreement_reaches_every_rank_and_the_group_goes_on);
+	tcase_add_test(tests, a_death_midway_reaches_every_rank_and_the_survivors_go_on);
 	return suite;
 }
