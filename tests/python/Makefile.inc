@@ -5,7 +5,9 @@ endif
 EXTRA_DIST += \
 	tests/python/binding.sh \
 	tests/python/distributed/conftest.py \
+	tests/python/distributed/hosts.sh \
 	tests/python/distributed/ranked.py \
+	tests/python/distributed/spread.py \
 	tests/python/distributed/test_calls.py \
 	tests/python/distributed/test_launchers.py \
 	tests/python/distributed/test_models.py \

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import rota
-from support import PATIENCE, ctrl_c_soon, run_forked
+from support import PATIENCE, ctrl_c_soon, run_forked, wait_until
 
 
 def on_ranks(count, exits=None):
@@ -196,3 +196,38 @@ def test_a_message_is_written_in_place_and_a_view_that_is_kept_stays_the_senders
     rank.world.barrier()
     for value in [1, 2] if rank.index else []:
         assert np.array_equal(rank.receive(0, "m"), np.full(shape, value))
+
+
+def test_hosts_meet_through_a_function_and_follow_the_leader(tmp_path, monkeypatch):
+    monkeypatch.setenv("UCX_TLS", "tcp")
+    monkeypatch.setenv("UCX_NET_DEVICES", "lo")
+    cards = [tmp_path / "0", tmp_path / "1"]
+
+    def play(index):
+        def gather(card):
+            cards[index].with_suffix(".new").write_bytes(card)
+            cards[index].with_suffix(".new").rename(cards[index])
+            wait_until(cards[1 - index].exists)
+            return [path.read_bytes() for path in cards]
+
+        with rota.Job(ranks=2, hosts=rota.Hosts(2, index, gather)) as job:
+            with rota.Rank(job.name, index, timeout=PATIENCE) as rank:
+                total = np.array([index + 1])
+                rank.world.all_reduce(total)
+                assert total == 3
+            (tmp_path / f"done{index}").touch()
+            if index:
+                job.wait()
+            else:
+                wait_until((tmp_path / "done1").exists)
+
+    with pytest.raises(ZeroDivisionError):
+        rota.Job(ranks=2, hosts=rota.Hosts(2, 0, lambda card: 1 / 0))
+    with pytest.raises(ValueError, match="what each of the 2 hosts gave"):
+        rota.Job(ranks=2, hosts=rota.Hosts(2, 0, lambda card: [card]))
+    try:
+        rota.Job(ranks=2, hosts=rota.Hosts(2, 0, lambda card: [card, card]))
+    except rota.FailedPreconditionError as error:
+        if "UCX" in str(error):
+            pytest.skip(str(error))
+    assert run_forked(functools.partial(play, 0), functools.partial(play, 1)) == [0, 0]

@@ -75,10 +75,20 @@ static PyObject *job_detach(PyObject *self, PyObject *Py_UNUSED(unused))
 	return none_if(call_end(&call, rc));
 }
 
+static PyObject *job_wait(PyObject *self, PyObject *Py_UNUSED(unused))
+{
+	struct call call;
+
+	if (!call_begin(&call, self, LONG))
+		return NULL;
+	return none_if(call_end(&call, rota_job_wait(raw_of(self), &call.err)));
+}
+
 static PyMethodDef job_methods[] = {
 	{ "close", PLAIN(handle_close) },
 	{ "detach", PLAIN(job_detach) },
 	{ "name", PLAIN(job_name) },
+	{ "wait", PLAIN(job_wait) },
 	{ 0 },
 };
 
@@ -107,24 +117,72 @@ static bool read_graphs(PyObject *tuple, const struct rota_graph **graphs, unsig
 	return true;
 }
 
+struct meeting {
+	struct rota_hosts hosts;
+	PyObject *gather; /* from this host's bytes to those of all, joined */
+	struct call *call;
+};
+
+static bool call_gather(const struct meeting *meeting, const char *mine, void *all,
+			size_t size_bytes)
+{
+	PyObject *result =
+		PyObject_CallFunction(meeting->gather, "y#", mine, (Py_ssize_t)size_bytes);
+	const size_t all_bytes = meeting->hosts.count * size_bytes;
+	const bool fits = result && PyBytes_Size(result) == (Py_ssize_t)all_bytes;
+
+	if (fits)
+		memcpy(all, PyBytes_AsString(result), all_bytes);
+	else if (!PyErr_Occurred())
+		PyErr_Format(PyExc_ValueError,
+			     "gather must return what each of the %u hosts gave it",
+			     meeting->hosts.count);
+	Py_XDECREF(result);
+	return fits;
+}
+
+/* Its exception ends the call, as that of a signal's handler does. */
+static int gather(void *context, const void *mine, void *all, size_t size_bytes,
+		  struct rota_error *Py_UNUSED(err))
+{
+	const struct meeting *meeting = context;
+	struct call *call = meeting->call;
+
+	PyEval_RestoreThread(call->thread);
+	call->interrupted = call->interrupted || !call_gather(meeting, mine, all, size_bytes);
+	call->thread = PyEval_SaveThread();
+	return call->interrupted ? ROTA_CANCELLED : ROTA_OK;
+}
+
+static bool read_hosts(PyObject *tuple, struct meeting *out)
+{
+	PyObject *count, *index;
+
+	return PyArg_ParseTuple(tuple, "OOO", &count, &index, &out->gather) &&
+	       read_unsigned(count, &out->hosts.count) && read_unsigned(index, &out->hosts.index);
+}
+
 static PyObject *start_job(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	const struct rota_graph *graphs[ROTA_MAX_GRAPHS];
 	struct rota_job_options options = { .size = sizeof(options), .graphs = graphs };
-	PyObject *tuple, *ranks;
+	PyObject *tuple, *ranks, *hosts;
 	struct handle *job;
 	struct rota_job *raw = NULL;
 	struct call call;
+	struct meeting meeting = { { .gather = gather, .context = &meeting }, .call = &call };
 	int cpu;
 
-	if (!PyArg_ParseTuple(args, "O!Ozpill", &PyTuple_Type, &tuple, &ranks, &options.name, &cpu,
+	if (!PyArg_ParseTuple(args, "O!OzpillO", &PyTuple_Type, &tuple, &ranks, &options.name, &cpu,
 			      &options.max_restarts, &options.restart_delay_ns,
-			      &options.stuck_limit_ns) ||
+			      &options.stuck_limit_ns, &hosts) ||
+	    (hosts != Py_None && !read_hosts(hosts, &meeting)) ||
 	    !read_graphs(tuple, graphs, &options.graph_count) ||
 	    !read_unsigned(ranks, &options.rank_count) || !(job = handle_new(&job_kind, NULL)) ||
 	    !call_begin(&call, job, LONG))
 		return NULL;
 	options.cpu = cpu;
+	options.hosts = hosts == Py_None ? NULL : &meeting.hosts;
 
 	int rc = rota_job_start(&options, &raw, &call.err);
 

@@ -17,7 +17,7 @@ from rota._errors import (
     UnimplementedError,
 )
 from rota._graph import Graph, Value
-from rota._job import Job, LoadedGraph, load, parse
+from rota._job import Hosts, Job, LoadedGraph, load, parse
 from rota._rank import Group, Rank, Work
 from rota._rota import version as __version__
 from rota._stage import Stage
@@ -35,6 +35,7 @@ __all__ = [
     "Future",
     "Graph",
     "Group",
+    "Hosts",
     "InternalError",
     "InvalidArgumentError",
     "Job",

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Self
 
 from rota import _rota
@@ -41,6 +43,16 @@ def _nanoseconds(seconds: float | None) -> int:
     return 0 if seconds is None else max(round(seconds * 1e9), 1)
 
 
+@dataclass(frozen=True)
+class Hosts:
+    """How one of `count` hosts meets the others. Each starts the same job; host 0 leads."""
+
+    count: int
+    index: int
+    gather: Callable[[bytes], Iterable[bytes]]
+    """Given this host's bytes, waits for every host's and returns them in order of index."""
+
+
 class Job:
     """A supervisor, with workers for `graphs` or with places for so many `ranks` to join.
 
@@ -58,6 +70,7 @@ class Job:
         max_restarts: int | None = None,
         restart_delay: float | None = None,
         stuck_limit: float | None = None,
+        hosts: Hosts | None = None,
     ) -> None:
         if max_restarts is not None and max_restarts < 0:
             raise ValueError(f"max_restarts is {max_restarts}; expected a count")
@@ -69,6 +82,7 @@ class Job:
             0 if max_restarts is None else max_restarts or _NONE,
             _nanoseconds(restart_delay),
             _NONE if stuck_limit == float("inf") else _nanoseconds(stuck_limit),
+            (hosts.count, hosts.index, lambda own: b"".join(hosts.gather(own))) if hosts else None,
         )
         self._client: Client | None = None
         self.name = self._handle.name()
@@ -83,6 +97,10 @@ class Job:
     def detach(self) -> None:
         """Give a job of ranks over to them, once all have joined. It ends with the last."""
         self._handle.detach()
+
+    def wait(self) -> None:
+        """Wait until host 0 stops a job of several hosts. If it fails instead, raise the cause."""
+        self._handle.wait()
 
     def stop(self) -> None:
         """End the job and wait for its processes. Requests in flight fail; tensors stay valid."""

@@ -30,3 +30,15 @@ def test_the_job_outlasts_rank_0_and_then_ends(launcher):
         timeout=2 * PATIENCE,
     )
     assert printed == "total 6.0\n" * 2
+
+
+def test_ranks_on_two_hosts_meet_through_the_store():
+    """Run by hand, the script tries uneven hosts and the real launchers too."""
+    status = subprocess.call(
+        [Path(__file__).with_name("hosts.sh"), "0011"],
+        env=os.environ | {"PYTHON": sys.executable},
+        timeout=2 * PATIENCE,
+    )
+    if status == 77:
+        pytest.skip("there are no network namespaces")
+    assert status == 0

@@ -1,4 +1,4 @@
-"""Importing this adds the backend "rota" to torch.distributed, for CPU tensors on one host."""
+"""Importing this adds the backend "rota" to torch.distributed, for CPU tensors."""
 
 import torch.distributed as dist
 

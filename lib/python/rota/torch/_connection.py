@@ -2,8 +2,9 @@
 
 import atexit
 import contextlib
+import itertools
+import math
 import os
-import socket
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 
 import torch.distributed as dist
 
-from rota import FailedPreconditionError, Job, Rank
+from rota import FailedPreconditionError, Hosts, Job, Rank
 
 
 class Connection:
@@ -44,15 +45,16 @@ def connect(store: Any, index: int, size: int, timeout: float) -> Connection:
     store = _fresh(store, size)
     store.set(f"host{index}", _host())
     store.set(f"launch{index}", _launched_job(index, size))
-    _check_one_host([store.get(f"host{other}").decode() for other in range(size)])
-    jobs = {store.get(f"launch{other}") for other in range(size)}
+    jobs = set(_read_all(store, "launch", size))
     if len(jobs) == 1 and jobs != {b"none"}:
         _launched = _launched or Connection(Rank.launched())
         _launched.rank.world.barrier()  # Rank 0 may host the store, and must outlast its readers.
         return _launched
-    with _start_job(store, size) if index == 0 else contextlib.nullcontext() as job:
+    each = _ranks_per_host(_read_all(store, "host", size))
+    host, place = divmod(index, each)
+    with contextlib.nullcontext() if place else _start_job(store, size, each, host) as job:
         # Where the process runs is its launcher's choice, as with Gloo.
-        rank = Rank(_read_job(store), index, timeout=timeout, bind=False)
+        rank = Rank(_read_job(store, host), index, timeout=timeout, bind=False)
         if job:
             job.detach()
     return Connection(rank)
@@ -64,40 +66,48 @@ def _fresh(store: Any, size: int) -> Any:
     return dist.PrefixStore(f"{attempt}/{(store.add(attempt, 1) - 1) // size}", store)
 
 
+def _read_all(store: Any, name: str, count: int) -> list[bytes]:
+    return [store.get(f"{name}{index}") for index in range(count)]
+
+
 def _host() -> str:
     """Processes can meet if they share a kernel, and the namespace of its abstract sockets."""
     boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    return f"{boot}/{os.readlink('/proc/self/ns/net')} {socket.gethostname()}"
+    return f"{boot}/{os.readlink('/proc/self/ns/net')}"
 
 
-def _check_one_host(hosts: list[str]) -> None:
-    for index, host in enumerate(hosts):
-        if host.split()[0] != hosts[0].split()[0]:
-            raise FailedPreconditionError(
-                f"the rota backend needs one host and network namespace, but rank 0 is on "
-                f"{hosts[0].split()[-1]} and rank {index} on {host.split()[-1]}"
-            )
+def _ranks_per_host(hosts: list[bytes]) -> int:
+    """A job's hosts have equal runs of its ranks, so one machine may have to be several."""
+    return math.gcd(*(len(list(run)) for _, run in itertools.groupby(hosts)))
 
 
 def _launched_job(index: int, size: int) -> str:
     """The job of `rota launch`, if its ranks are the group's."""
-    place = [os.environ.get(name) for name in ("RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE")]
-    job = os.environ.get("ROTA_JOB")
-    return f"job {job}" if job and place == [str(index), str(size), str(size)] else "none"
+    variable = os.environ.get
+    place = [variable("RANK"), variable("WORLD_SIZE")]
+    if not variable("ROTA_JOB") or place != [str(index), str(size)]:
+        return "none"
+    if variable("ROTA_HOSTS"):
+        return f"run {variable('TORCHELASTIC_RUN_ID')}"
+    return f"job {variable('ROTA_JOB')}" if variable("LOCAL_WORLD_SIZE") == str(size) else "none"
 
 
-def _start_job(store: Any, size: int) -> Job:
+def _start_job(store: Any, size: int, each: int, host: int) -> Job:
+    def gather(card: bytes) -> list[bytes]:
+        store.set(f"card{host}", card)
+        return _read_all(store, "card", size // each)
+
     try:
-        job = Job(ranks=size)
+        job = Job(ranks=size, hosts=Hosts(size // each, host, gather))
     except Exception as error:
-        store.set("job", f"failed {error}")
+        store.set(f"job{host}", f"failed rank {host * each} could not start a job: {error}")
         raise
-    store.set("job", f"started {job.name}")
+    store.set(f"job{host}", f"started {job.name}")
     return job
 
 
-def _read_job(store: Any) -> str:
-    outcome, text = store.get("job").decode().split(" ", 1)
+def _read_job(store: Any, host: int) -> str:
+    outcome, text = store.get(f"job{host}").decode().split(" ", 1)
     if outcome == "failed":
-        raise FailedPreconditionError(f"rank 0 could not start a job: {text}")
+        raise FailedPreconditionError(text)
     return str(text)
