@@ -29,6 +29,7 @@ tools_bench_libbench_la_SOURCES = \
 	tools/bench/row.c tools/bench/row.h \
 	tools/bench/run.c tools/bench/run.h \
 	tools/bench/summary.c tools/bench/summary.h \
+	tools/bench/two_hosts.c tools/bench/two_hosts.h \
 	tools/bench/graph/client.c tools/bench/graph/client.h \
 	tools/bench/graph/graph.c tools/bench/graph/graph.h \
 	tools/bench/output/axis.c tools/bench/output/axis.h \
@@ -48,6 +49,7 @@ tools_bench_libbench_la_SOURCES = \
 	tools/bench/rows/graph_sizes.h \
 	tools/bench/rows/graphs.c \
 	tools/bench/rows/http.c \
+	tools/bench/rows/hosts.c \
 	tools/bench/rows/iceoryx2.c \
 	tools/bench/rows/idle.c \
 	tools/bench/rows/launch.c \
@@ -78,6 +80,7 @@ dist_pkglibexec_SCRIPTS = \
 	tools/bench/peers/peer_tensorflow.py \
 	tools/bench/peers/peer_torch.py \
 	tools/bench/peers/peer_triton.py \
+	tools/bench/peers/peer_ucx.py \
 	tools/bench/peers/rota_ranks.py \
 	tools/bench/peers/rota_request.py \
 	tools/bench/peers/serve.py

@@ -73,8 +73,9 @@ struct bench {
 	size_t max_bytes;  /* or if this is 0, one row of min_bytes */
 	/* If set, the loop is open, with one row for each of these calls a second. Ends with 0. */
 	const uint64_t *rates;
-	bool parked;	  /* rota's processes sleep, and never spin */
-	bool no_cpu_cost; /* its processes come and go, or do other work than what is timed */
+	bool parked;	   /* rota's processes sleep, and never spin */
+	bool on_two_hosts; /* each contender starts on the first of two_hosts.h */
+	bool no_cpu_cost;  /* its processes come and go, or do other work than what is timed */
 	struct bench_schedule schedule;
 	struct bench_subject rota;
 	struct bench_subject floor;	       /* may be empty */
@@ -96,6 +97,7 @@ extern const struct bench bench_launch_rows[];
 extern const struct bench bench_python_rows[];
 extern const struct bench bench_iceoryx2_rows[];
 extern const struct bench bench_http_rows[];
+extern const struct bench bench_host_rows[];
 extern const struct bench bench_gpu_rows[];
 
 #endif

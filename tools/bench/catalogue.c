@@ -20,6 +20,7 @@ static const struct bench *const families[] = {
 #ifdef HAVE_HTTP
 	bench_http_rows,
 #endif
+	bench_host_rows,
 	bench_gpu_rows,
 };
 /* clang-format on */

@@ -14,6 +14,7 @@
 #include "tools/bench/commands.h"
 #include "tools/bench/peers.h"
 #include "tools/bench/process.h"
+#include "tools/bench/two_hosts.h"
 
 enum {
 	PATIENCE_SECONDS = 60,
@@ -39,6 +40,11 @@ static _Noreturn void become(const struct bench_contender *contender, const char
 	closefrom(STDERR_FILENO + 1);
 	if (contender->parked)
 		setenv("ROTA_WAIT", "sleep", true);
+
+	const char *obstacle = contender->on_two_hosts ? bench_make_hosts() : NULL;
+
+	if (obstacle)
+		_exit(bench_give_up(obstacle));
 	if (!contender->peer)
 		_exit(contender->subject->serve());
 	if (!contender->peer->file)

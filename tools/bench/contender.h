@@ -16,6 +16,7 @@ struct bench_contender {
 	const struct bench_peer *peer;
 	const char *peer_work;
 	double units_per_call;
+	bool on_two_hosts;
 	bool parked;
 
 	pid_t pid;

@@ -25,7 +25,7 @@ enum {
 #define SETTLE_NS (3 * ROTA_MS)
 
 static int start_subject(struct bench_contender *contender, const struct bench_subject *subject,
-			 bool parked, struct rota_error *err)
+			 const struct bench *bench, struct rota_error *err)
 {
 	int rc;
 
@@ -37,7 +37,8 @@ static int start_subject(struct bench_contender *contender, const struct bench_s
 		.peer = subject->program,
 		.peer_work = subject->work,
 		.units_per_call = subject->units_per_call,
-		.parked = parked,
+		.on_two_hosts = bench && bench->on_two_hosts,
+		.parked = bench && bench->parked,
 	};
 	rc = bench_contender_start(contender, err);
 	if (!rc)
@@ -51,7 +52,7 @@ int bench_start_gauge(struct bench_conditions *conditions, struct rota_error *er
 {
 	static const struct bench_subject ring = { "ring", bench_serve_ring, .units_per_call = 2 };
 
-	return start_subject(&conditions->gauge, &ring, false, err);
+	return start_subject(&conditions->gauge, &ring, NULL, err);
 }
 
 static bool is_absent(const struct bench_absences *absences, const struct bench_peer *peer)
@@ -83,6 +84,7 @@ static void start_peers(struct bench_contender *contenders, const struct bench *
 			.peer = bench->peers[i],
 			.peer_work = bench->peer_work,
 			.units_per_call = bench->rota.units_per_call,
+			.on_two_hosts = bench->on_two_hosts,
 		};
 		if (!is_absent(absences, bench->peers[i]) &&
 		    bench_contender_start(&contenders[i], &err))
@@ -99,9 +101,9 @@ int bench_harness_open(struct bench_harness *harness, const struct bench *bench,
 	int rc;
 
 	*harness = (struct bench_harness){ .bench = bench, .conditions = conditions };
-	rc = start_subject(&harness->contenders[ROTA], &bench->rota, bench->parked, err);
+	rc = start_subject(&harness->contenders[ROTA], &bench->rota, bench, err);
 	if (!rc)
-		rc = start_subject(&harness->contenders[FLOOR], &bench->floor, bench->parked, err);
+		rc = start_subject(&harness->contenders[FLOOR], &bench->floor, bench, err);
 	if (rc)
 		bench_harness_close(harness);
 	else if (bench->peers && !conditions->no_peers)

@@ -8,14 +8,28 @@
 
 #include "base/error.h"
 #include "tools/bench/commands.h"
+#include "tools/bench/two_hosts.h"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+#define MPIRUN                                                                                  \
+	BENCH_OPENMPI_LAUNCHER, "-n", "2", "--allow-run-as-root", "--use-hwthread-cpus",        \
+		"--bind-to", "none", "--mca", "oob_tcp_if_include", "lo", "--mca", "osc", "sm", \
+		"--mca", "odls_base_sigkill_timeout", "0"
+#define OVER_UCX \
+	"--mca", "pml", "ucx", "--mca", "pml_ucx_tls", "any", "--mca", "pml_ucx_devices", "any"
+
 /* Each MPI is kept to shared memory and loopback. Its ranks bind themselves to the two CPUs. */
-#define OPEN_MPI                                                                          \
-	BENCH_OPENMPI_LAUNCHER, "-n", "2", "--allow-run-as-root", "--use-hwthread-cpus",  \
-		"--bind-to", "none", "--mca", "oob_tcp_if_include", "lo", "--mca", "btl", \
-		"self,vader", "--mca", "osc", "sm", "--mca", "odls_base_sigkill_timeout", "0"
+#define OPEN_MPI MPIRUN, "--mca", "btl", "self,vader"
+
+/* Rank 1 moves to the other host, from where it reaches mpirun over the wire. */
+#define OPEN_MPI_ON_HOSTS(...)                                                              \
+	WORDS("env", "PMIX_MCA_ptl_base_if_include=" BENCH_WIRE,                            \
+	      "PMIX_MCA_ptl_base_remote_connections=1", MPIRUN, "--mca", "btl", "self,tcp", \
+	      "--mca", "btl_tcp_if_include", BENCH_WIRE, __VA_ARGS__, "sh", "-c",           \
+	      ("[ $OMPI_COMM_WORLD_RANK = 0 ] || set -- nsenter --net=$" BENCH_OTHER_HOST   \
+	       " \"$@\"; exec \"$@\""),                                                     \
+	      "sh")
 
 #define MPICH                                                                                      \
 	BENCH_MPICH_LAUNCHER, "-n", "2", "-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", \
@@ -30,8 +44,19 @@ static const struct bench_peer open_mpi = {
 static const struct bench_peer open_mpi_ucx = {
 	.name = "Open MPI UCX",
 	.file = "peer-openmpi",
-	.launcher = WORDS(OPEN_MPI, "--mca", "pml", "ucx", "--mca", "pml_ucx_tls", "any", "--mca",
-			  "pml_ucx_devices", "any", "-x", "UCX_TLS=sm,self"),
+	.launcher = WORDS(OPEN_MPI, OVER_UCX, "-x", "UCX_TLS=sm,self"),
+};
+
+static const struct bench_peer open_mpi_tcp = {
+	.name = "Open MPI",
+	.file = "peer-openmpi",
+	.launcher = OPEN_MPI_ON_HOSTS("--mca", "pml", "ob1"),
+};
+
+static const struct bench_peer open_mpi_ucx_tcp = {
+	.name = "Open MPI UCX",
+	.file = "peer-openmpi",
+	.launcher = OPEN_MPI_ON_HOSTS(OVER_UCX, "-x", "UCX_TLS=tcp,self"),
 };
 
 static const struct bench_peer mpich = {
@@ -51,6 +76,13 @@ static const struct bench_peer torchrun = {
 			   "--nproc-per-node 2 --master-port 29500 --log-dir /dev/null "
 			   "--no-python \"$2\""),
 			  "sh"),
+	.python = true,
+	.module = "torch",
+};
+
+const struct bench_peer bench_torch = {
+	.name = "Gloo",
+	.file = "peer_torch.py",
 	.python = true,
 	.module = "torch",
 };
@@ -100,6 +132,8 @@ static const struct bench_peer tensorflow_pool = {
 const struct bench_peer *const bench_tensorflow_peers[] = { &tensorflow_inline, &tensorflow_pool,
 							    NULL };
 const struct bench_peer *const bench_mpi_peers[] = { &open_mpi, &open_mpi_ucx, &mpich, NULL };
+const struct bench_peer *const bench_mpi_tcp_peers[] = { &open_mpi_tcp, &open_mpi_ucx_tcp, NULL };
+const struct bench_peer *const bench_gloo_peers[] = { &bench_torch, NULL };
 const struct bench_peer *const bench_mpi_launchers[] = { &mpirun, &hydra, NULL };
 const struct bench_peer *const bench_torch_launchers[] = { &torchrun, NULL };
 const struct bench_peer *const bench_tbb_peers[] = { &tbb, NULL };

@@ -9,11 +9,16 @@
 #include "tools/bench/bench.h"
 
 extern const struct bench_peer *const bench_mpi_peers[];
+extern const struct bench_peer *const bench_mpi_tcp_peers[]; /* for two_hosts.h */
+extern const struct bench_peer *const bench_gloo_peers[];
 extern const struct bench_peer *const bench_tbb_peers[];
 extern const struct bench_peer *const bench_mpi_launchers[];
 extern const struct bench_peer *const bench_torch_launchers[];
 extern const struct bench_peer *const bench_ray_peers[];
 extern const struct bench_peer *const bench_tensorflow_peers[];
+
+/* It takes the name of the backend. */
+extern const struct bench_peer bench_torch;
 
 /*
  * A launcher for a peer that probes the network or leaves files. In namespaces of their own, with
@@ -22,7 +27,7 @@ extern const struct bench_peer *const bench_tensorflow_peers[];
 extern const char *const bench_isolated[];
 
 struct bench_command_line {
-	const char *words[48]; /* ends with NULL, and points into the two below */
+	const char *words[64]; /* ends with NULL, and points into the two below */
 	char path[PATH_MAX];
 	char python[PATH_MAX];
 };

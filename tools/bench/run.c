@@ -141,7 +141,7 @@ static int time_bench(struct run *run, const struct bench *bench, const struct p
 		return rc;
 	bench_progress_show(&run->progress, bench_format("starting %s", bench->name).text);
 	rc = bench_harness_open(&harness, bench, &run->conditions, err);
-	if (rc && bench->rota.program) {
+	if (rc && (bench->rota.program || bench->on_two_hosts)) {
 		report_skipped(bench->name, err);
 		return ROTA_OK;
 	}

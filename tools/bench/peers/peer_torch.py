@@ -2,10 +2,13 @@
 
 Usage: peer_torch.py gloo|rota
 
+On the hosts of two_hosts.h, each has one of the two.
+
 The tensor is filled before each call and checked after it, outside the timed part, since PyTorch
 takes longer over that than rota does over the call.
 """
 
+import ctypes
 import functools
 import os
 import shutil
@@ -15,6 +18,8 @@ import time
 from typing import Any
 
 import serve
+
+OTHER_HOST = os.environ.get("BENCH_OTHER_HOST", "")
 
 
 def move_apart(rank: int) -> None:
@@ -39,7 +44,15 @@ def take_samples(torch: Any, size: int, samples: int) -> list[int]:
     return times
 
 
+def enter_other_host() -> None:
+    with open(OTHER_HOST) as namespace:
+        if ctypes.CDLL(None).setns(namespace.fileno(), 0):
+            raise OSError("cannot enter the other host's network namespace")
+
+
 def join(torch: Any, folder: str, rank: int) -> serve.Sampler:
+    if OTHER_HOST and rank == 1:
+        enter_other_host()
     store = f"file://{folder}/store"
     try:
         torch.distributed.init_process_group(sys.argv[1], store, world_size=2, rank=rank)
@@ -51,7 +64,7 @@ def join(torch: Any, folder: str, rank: int) -> serve.Sampler:
 
 
 def main() -> None:
-    os.environ.update(OMP_NUM_THREADS="1", GLOO_SOCKET_IFNAME="lo")
+    os.environ.update(OMP_NUM_THREADS="1", GLOO_SOCKET_IFNAME="wire" if OTHER_HOST else "lo")
     torch = serve.require("torch")
     if sys.argv[1] == "rota":
         serve.require("rota.torch")

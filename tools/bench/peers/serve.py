@@ -53,19 +53,26 @@ def requests(ask: Callable[[bytes], bytes]) -> Sampler:
     return take_samples
 
 
-def _run_batch(take_samples: Sampler, line: str) -> list[int]:
+def _run_batch(take_samples: Sampler, line: str, warms_up: bool = True) -> list[int]:
     size, samples, calls, *pacing = map(int, line.split())
     if calls != 1 or any(pacing):
         raise ValueError("times only single calls, back to back")
-    take_samples(size, 1 + samples // 4 + (samples > 1))
+    if warms_up:
+        take_samples(size, 1 + samples // 4 + (samples > 1))
     return take_samples(size, samples)
 
 
-def serve(take_samples: Sampler, version: str = "", commands: Iterable[str] = sys.stdin) -> None:
-    """Answers commands until they end."""
+def serve(
+    take_samples: Sampler,
+    version: str = "",
+    commands: Iterable[str] = sys.stdin,
+    *,
+    warms_up: bool = True,
+) -> None:
+    """Answers commands until they end. Without `warms_up`, that is left to `take_samples`."""
     print("ready", version, flush=True)
     for line in commands:
-        print("samples", " ".join(map(str, _run_batch(take_samples, line))), flush=True)
+        print("samples", *_run_batch(take_samples, line, warms_up), flush=True)
 
 
 def serve_pair(join: Callable[[int], Sampler], version: str = "") -> None:

@@ -51,6 +51,11 @@ BOTH_SIDES(all_gather, ROTA_ALL_GATHER)
 BOTH_SIDES(all_to_all, ROTA_ALL_TO_ALL)
 BOTH_SIDES(permute, ROTA_PERMUTE)
 
+const char *bench_all_reduce(const struct bench_call *call)
+{
+	return all_reduce(call);
+}
+
 #define ROW(kind)                                              \
 	.name = #kind, .group = "collectives", .unit = "call", \
 	.rota = { "rota", serve_##kind, 1 }, BENCH_BESIDE_MPI(#kind, 64)

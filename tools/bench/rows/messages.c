@@ -76,7 +76,7 @@ static const char *exchange_in_place(const struct bench_call *call)
 }
 
 /* Only the call that checks every element touches the data. */
-static const char *exchange_untouched(const struct bench_call *call)
+const char *bench_exchange_untouched(const struct bench_call *call)
 {
 	return round_trip(call, false, call->stride == 1);
 }
@@ -93,7 +93,7 @@ static int serve_in_place(void)
 
 static int serve_untouched(void)
 {
-	return bench_serve_ranks(exchange_untouched);
+	return bench_serve_ranks(bench_exchange_untouched);
 }
 
 static const struct bench_target any_size = {

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "tools/bench/process.h"
+#include "tools/bench/two_hosts.h"
 
 const struct bench_target bench_half_of_mpi = {
 	"half of MPI's cost above the floor",
@@ -53,4 +54,24 @@ int bench_serve_ranks(bench_work *work)
 	status = bench_serve_pair(serve_rank, work, &member);
 	rota_job_stop(job);
 	return status;
+}
+
+static int serve_host(struct bench_server *server)
+{
+	const struct rota_job_options options = { .size = sizeof(options), .rank_count = 2 };
+	struct bench_rank *member = server->context;
+	struct rota_job *job;
+	int status;
+
+	if (bench_start_on_host(server->side, options, &job, &member->err))
+		return bench_give_up(member->err.message);
+	member->job = rota_job_name(job);
+	status = serve_rank(server);
+	rota_job_stop(job);
+	return status;
+}
+
+int bench_serve_hosts(bench_work *work)
+{
+	return bench_serve_pair(serve_host, work, &(struct bench_rank){ 0 });
 }

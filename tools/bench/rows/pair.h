@@ -22,6 +22,12 @@ struct bench_rank {
 /* Starts the job, and serves @work on both ranks. Returns an exit status. */
 int bench_serve_ranks(bench_work *work);
 
+/* Likewise, with a rank on each host of two_hosts.h. */
+int bench_serve_hosts(bench_work *work);
+
+/* What the rows between hosts share with those within one. */
+bench_work bench_exchange_untouched, bench_all_reduce;
+
 extern const struct bench_target bench_half_of_mpi;
 
 #define BENCH_SMALL .min_bytes = 1, .max_bytes = BENCH_SMALL_BYTES

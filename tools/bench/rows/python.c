@@ -4,13 +4,6 @@
 static const struct bench_peer client = { .file = "rota_request.py",
 					  .python = true,
 					  .module = "rota" };
-static const struct bench_peer torch = {
-	.name = "Gloo",
-	.file = "peer_torch.py",
-	.python = true,
-	.module = "torch",
-};
-static const struct bench_peer *const gloo_peers[] = { &torch, NULL };
 
 static const struct bench_target small_target = {
 	"20x Gloo",
@@ -27,11 +20,11 @@ static const struct bench_target request_target = {
 	{ { BENCH_P50, .peers = 1.0 / 5 }, { BENCH_P99, .peers = 1.0 / 5 } },
 };
 
-#define TORCH_ROW(bytes)                                                            \
-	.name = "torch", .unit = "call", .min_bytes = bytes, .no_cpu_cost = true,   \
-	.schedule = { .rounds = 15, .samples = 100, .units_per_sample = 1 },        \
-	.rota = { "rota", .units_per_call = 1, .program = &torch, .work = "rota" }, \
-	.peers = gloo_peers, .peer_work = "gloo"
+#define TORCH_ROW(bytes)                                                                  \
+	.name = "torch", .unit = "call", .min_bytes = bytes, .no_cpu_cost = true,         \
+	.schedule = { .rounds = 15, .samples = 100, .units_per_sample = 1 },              \
+	.rota = { "rota", .units_per_call = 1, .program = &bench_torch, .work = "rota" }, \
+	.peers = bench_gloo_peers, .peer_work = "gloo"
 
 const struct bench bench_python_rows[] = {
 	{ TORCH_ROW(16 << 10), .target = &small_target },

@@ -1,9 +1,30 @@
 #include "tools/bench/rows/session.h"
 
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "tools/bench/process.h"
 #include "tools/bench/touch.h"
+#include "tools/bench/two_hosts.h"
+
+/* Host 1's owner is a child, which follows this one. */
+static int start_on_both_hosts(const struct rota_job_options *options, struct rota_job **out,
+			       struct rota_error *err)
+{
+	const pid_t follower = bench_fork(SIGKILL);
+
+	if (follower < 0)
+		return rota_fail_errno(err, errno, "start a process");
+	if (follower)
+		return bench_start_on_host(0, *options, out, err);
+	if (bench_start_on_host(1, *options, out, err) || rota_job_wait(*out, err))
+		_exit(bench_give_up(err->message));
+	rota_job_stop(*out);
+	_exit(EXIT_SUCCESS);
+}
 
 static int start_job(const struct bench_graph *shape, struct rota_job **out, struct rota_error *err)
 {
@@ -18,7 +39,8 @@ static int start_job(const struct bench_graph *shape, struct rota_job **out, str
 	if (!rc && shape->background)
 		rc = bench_graph_build(shape->background, "background", &graphs[1], err);
 	if (!rc)
-		rc = rota_job_start(&options, out, err);
+		rc = shape->on_two_hosts ? start_on_both_hosts(&options, out, err)
+					 : rota_job_start(&options, out, err);
 	rota_graph_free(graphs[0]);
 	rota_graph_free(graphs[1]);
 	return rc;

@@ -22,6 +22,8 @@ static struct word numbered(const char *stem, unsigned number)
 
 static struct word device(const struct bench_graph *shape, unsigned worker)
 {
+	if (shape->on_two_hosts)
+		return numbered("/device:CPU:0/task:", worker);
 	return numbered(shape->on_gpus ? "/device:GPU:" : "/device:CPU:", worker);
 }
 

@@ -15,8 +15,9 @@ struct bench_graph {
 	bool fan;	 /* each node reads the first, rather than the one before it */
 	bool loop;	 /* one node, on the last worker, that a loop runs that many times */
 	bool on_gpus;
-	bool collective;  /* the op is one, and every worker has all the nodes */
-	unsigned kernels; /* of some tens of microseconds each, which the first node waits for */
+	bool on_two_hosts; /* one worker on each of two_hosts.h */
+	bool collective;   /* the op is one, and every worker has all the nodes */
+	unsigned kernels;  /* of some tens of microseconds each, which the first node waits for */
 	const struct bench_graph *background; /* a second graph for the job, or NULL */
 };
 
