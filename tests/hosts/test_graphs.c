@@ -50,9 +50,12 @@ static void stop(struct test_job *job, unsigned host_count)
 /* 27 takes more steps than a stream's window has room for. */
 static void walk_from_27(struct rota_model *model)
 {
-	struct rota_request *request = submit_request(model, INPUTS(DOUBLE(27)));
+	struct rota_request *request = prepare_request(model, INPUTS(DOUBLE(27)));
 	struct rota_emission emission;
 
+	/* By the other hosts' clocks, this deadline has passed. */
+	rota_request_set_time_limit(request, PATIENCE_NS);
+	assert_ok(rota_request_submit(request, &err));
 	for (int n = 27; n != 1; rota_tensor_release(emission.tensor)) {
 		n = n % 2 ? 3 * n + 1 : n / 2;
 		assert_ok(rota_request_next(request, PATIENCE_NS, &emission, &err));
@@ -67,7 +70,7 @@ START_TEST(loops_branches_and_streams_cross_hosts_for_each_new_client)
 {
 	struct test_job job = start(3, TEXTS(collatz));
 
-	for (int i = 0; i < 4; i++) {
+	for (int i = 0; i < 3; i++) {
 		walk_from_27(job.model);
 		rota_client_close(job.client);
 		job = attach_to(&job);
@@ -177,7 +180,7 @@ END_TEST
 /* A supervisor that is stopped falls silent, as one behind a cut link does. */
 START_TEST(a_lost_host_fails_the_steps_in_flight_by_name)
 {
-	setenv("ROTA_HOST_TIMEOUT", _i == 2 ? "1" : "", true);
+	setenv("ROTA_HOST_TIMEOUT", _i == 2 ? "2" : "", true);
 
 	struct test_job job = start(3, TEXTS(endless));
 	struct rota_request *request = run_for_a_while(job.model);

@@ -1,6 +1,8 @@
 /* Jobs of ranks on several hosts. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "tests/rank/trial.h"
@@ -8,6 +10,7 @@
 #include "tests/support/random.h"
 
 #define MIB ((size_t)1 << 20)
+#define MOST_FDS 256
 
 static struct rota_error err;
 
@@ -117,6 +120,39 @@ START_TEST(a_deadlock_between_hosts_is_explained)
 }
 END_TEST
 
+/* Only those that this rank has made, not any that the test was started with. */
+static void break_own_connections(const bool inherited[MOST_FDS])
+{
+	for (int fd = 0; fd < MOST_FDS; fd++) {
+		struct sockaddr_storage peer = { 0 };
+
+		if (!inherited[fd] &&
+		    !getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) }) &&
+		    peer.ss_family != AF_UNIX)
+			shutdown(fd, SHUT_RDWR);
+	}
+}
+
+START_TEST(a_broken_connection_between_living_ranks_fails_the_job)
+{
+	bool inherited[MOST_FDS];
+
+	for (int fd = 0; fd < MOST_FDS; fd++)
+		inherited[fd] = fcntl(fd, F_GETFD) >= 0;
+	setenv("ROTA_HOST_TIMEOUT", "2", true);
+
+	struct rota_rank *rank = become_ranks_on_hosts(2, 2);
+
+	meet();
+	if (is_sender())
+		break_own_connections(inherited);
+	meet();
+	assert_fails(rota_barrier(rota_rank_group(rank), &err), ROTA_UNAVAILABLE,
+		     " cannot reach rank ");
+	leave_together(rank);
+}
+END_TEST
+
 START_TEST(a_rank_joins_on_its_own_host)
 {
 	struct rota_job *job = start_on_hosts(2, NULL, OPTIONS(.rank_count = 4));
@@ -159,6 +195,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_rank_that_reads_nothing_holds_up_its_sender);
 	tcase_add_loop_test(tests, an_abort_or_a_death_reaches_every_host, 0, 2);
 	tcase_add_test(tests, a_deadlock_between_hosts_is_explained);
+	tcase_add_test(tests, a_broken_connection_between_living_ranks_fails_the_job);
 	tcase_add_test(tests, a_rank_joins_on_its_own_host);
 	tcase_add_test(tests, hosts_with_different_counts_are_refused_by_name);
 	return suite;

@@ -1,5 +1,7 @@
 #include "tests/support/hosts.h"
 
+#include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -46,6 +48,23 @@ static int gather(void *context, const void *mine, void *all, size_t size_bytes,
 	return ROTA_OK;
 }
 
+/* Where that is permitted, as it is for root. */
+static void set_clock_ahead(unsigned seconds)
+{
+	if (unshare(CLONE_NEWTIME))
+		return;
+
+	const int offsets = open("/proc/self/timens_offsets", O_WRONLY | O_CLOEXEC);
+
+	dprintf(offsets, "monotonic %u 0", seconds);
+	close(offsets);
+
+	const int own = open("/proc/self/ns/time_for_children", O_RDONLY | O_CLOEXEC);
+
+	require(setns(own, CLONE_NEWTIME) == 0);
+	close(own);
+}
+
 struct rota_hosts become_hosts(unsigned count)
 {
 	unsigned index = count - 1;
@@ -55,6 +74,8 @@ struct rota_hosts become_hosts(unsigned count)
 	host_count = count;
 	while (index && start_child())
 		index--;
+	if (index)
+		set_clock_ahead(index * 3600);
 	hosts[index].owner = getpid();
 	return (struct rota_hosts){ count, index, gather, &hosts[index] };
 }
