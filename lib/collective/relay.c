@@ -128,27 +128,31 @@ static struct rota_value *hold(struct rota_exchange *exchange, size_t size_bytes
 	return value;
 }
 
+static const void *team_input(const struct rota_exchange *exchange, struct rota_team team,
+			      unsigned i)
+{
+	return i ? exchange->inboxes[team.ranks[i]].first->tensor.data : exchange->in;
+}
+
 static int bundle_inputs(const struct rota_exchange *exchange, char *bundle, struct rota_error *err)
 {
 	const struct rota_team team = own_team(exchange);
 	const size_t each_bytes = relayed_bytes(exchange);
 	const void *inputs[ROTA_MAX_DEVICES];
 
-	inputs[0] = exchange->in;
-	for (unsigned i = 1; i < team.size; i++) {
-		const struct rota_tensor *theirs = &exchange->inboxes[team.ranks[i]].first->tensor;
-
-		if (theirs->size_bytes != input_bytes(exchange, team.ranks[i], each_bytes))
+	for (unsigned i = 1; i < team.size; i++)
+		if (exchange->inboxes[team.ranks[i]].first->tensor.size_bytes !=
+		    input_bytes(exchange, team.ranks[i], each_bytes))
 			return rota_exchange_fail_unexpected(exchange, team.ranks[i], err);
-		inputs[i] = theirs->data;
-	}
 	if (rota_exchange_has_subtotals(exchange)) {
+		for (unsigned i = 0; i < team.size; i++)
+			inputs[i] = team_input(exchange, team, i);
 		rota_exchange_subtotal(exchange, bundle, inputs, each_bytes);
 		return ROTA_OK;
 	}
 	for (unsigned i = 0; i < team.size; i++)
 		if (input_bytes(exchange, team.ranks[i], each_bytes))
-			bundle = mempcpy(bundle, inputs[i], each_bytes);
+			bundle = mempcpy(bundle, team_input(exchange, team, i), each_bytes);
 	return ROTA_OK;
 }
 

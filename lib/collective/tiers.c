@@ -99,16 +99,22 @@ static struct rota_value_queue *queue_from(struct rota_exchange *exchange, unsig
 	return rank == exchange->clique->rank ? &exchange->held : &exchange->inboxes[rank];
 }
 
-static int peek(struct rota_exchange *exchange, unsigned rank, size_t size_bytes, const void **data,
-		struct rota_error *err)
+static int check(struct rota_exchange *exchange, unsigned rank, size_t size_bytes,
+		 struct rota_error *err)
 {
 	const struct rota_value *value = queue_from(exchange, rank)->first;
 
 	if (value->tensor.size_bytes != size_bytes ||
 	    value->envelope.flags != exchange->envelope.flags)
 		return rota_exchange_fail_unexpected(exchange, rank, err);
-	*data = value->tensor.data;
 	return ROTA_OK;
+}
+
+static int peek(struct rota_exchange *exchange, unsigned rank, size_t size_bytes, const void **data,
+		struct rota_error *err)
+{
+	*data = queue_from(exchange, rank)->first->tensor.data;
+	return check(exchange, rank, size_bytes, err);
 }
 
 static void drop(struct rota_exchange *exchange, unsigned rank)
@@ -221,14 +227,13 @@ static int total(struct rota_exchange *exchange, struct rota_error *err)
 
 static int take_from(struct rota_exchange *exchange, unsigned rank, struct rota_error *err)
 {
-	const size_t size_bytes = shared_bytes(exchange);
-	const void *result = NULL;
-	int rc = peek(exchange, rank, size_bytes, &result, err);
+	const struct rota_tensor *result = &queue_from(exchange, rank)->first->tensor;
+	int rc = check(exchange, rank, shared_bytes(exchange), err);
 
 	if (rc)
 		return rc;
-	if (size_bytes)
-		memcpy(own_output(exchange), result, size_bytes);
+	if (result->size_bytes)
+		memcpy(own_output(exchange), result->data, result->size_bytes);
 	drop(exchange, rank);
 	return ROTA_OK;
 }

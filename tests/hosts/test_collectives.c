@@ -1,7 +1,5 @@
 /* Collectives of ranks that are spread over hosts. */
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "base/float16.h"
 #include "rank/rank.h"
@@ -159,12 +157,6 @@ START_TEST(a_disagreement_reaches_every_rank_and_the_group_goes_on)
 }
 END_TEST
 
-static void die_on_signal(int number)
-{
-	(void)number;
-	die();
-}
-
 /* Rank 1 dies where it first touches its input in the second round. */
 START_TEST(a_death_midway_reaches_every_rank_and_the_survivors_go_on)
 {
@@ -176,10 +168,8 @@ START_TEST(a_death_midway_reaches_every_rank_and_the_survivors_go_on)
 	/* So that no connection is still being made. */
 	check_a_sum(rota_rank_group(rank), round_bytes / sizeof(float));
 	meet();
-	if (rota_rank_index(rank) == 1) {
-		signal(SIGSEGV, die_on_signal);
-		require(mprotect(data + round_bytes, round_bytes, PROT_NONE) == 0);
-	}
+	if (rota_rank_index(rank) == 1)
+		die_on_touching(data + round_bytes, round_bytes);
 	assert_fails(rota_all_reduce(rota_rank_group(rank), data, data, 4 * round_bytes, ROTA_INT8,
 				     ROTA_SUM, &err),
 		     ROTA_UNAVAILABLE, "rank 1 has died");

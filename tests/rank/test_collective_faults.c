@@ -1,6 +1,5 @@
 /* Ranks that disagree, lack memory, stall, leave or die in a collective. */
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "rank/rank.h"
@@ -235,12 +234,6 @@ START_TEST(a_rank_may_leave_as_soon_as_it_has_its_result)
 }
 END_TEST
 
-static void die_on_signal(int signal)
-{
-	(void)signal;
-	die(); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is safe */
-}
-
 /* The victim dies where it first touches a page of its input, or of its output, in turn. */
 START_TEST(fault_10_when_a_rank_dies_midway_the_others_get_the_whole_sum_or_an_error)
 {
@@ -255,10 +248,8 @@ START_TEST(fault_10_when_a_rank_dies_midway_the_others_get_the_whole_sum_or_an_e
 	for (size_t i = 0; i < count; i++)
 		mine[i] = (int32_t)(i << rota_rank_index(rank));
 	meet();
-	if (rota_rank_index(rank) == victim) {
-		signal(SIGSEGV, die_on_signal);
-		mprotect((char *)mine + (size_t)_i * 2 * PIECE_BYTES, PIECE_BYTES, PROT_NONE);
-	}
+	if (rota_rank_index(rank) == victim)
+		die_on_touching((char *)mine + (size_t)_i * 2 * PIECE_BYTES, PIECE_BYTES);
 
 	int rc = rota_all_reduce(all, mine, mine + count, count, ROTA_INT32, ROTA_SUM, &err);
 

@@ -96,7 +96,7 @@ static void work_out_answer(struct trial *trial, size_t block_bytes)
 	const struct rota_collective *call = &trial->call;
 	const struct rota_collective_def *def = &rota_collective_defs[call->kind];
 	const unsigned size = rota_group_size(trial->group), index = rota_group_index(trial->group);
-	const void *blocks[ROTA_MAX_DEVICES];
+	const void *blocks[ROTA_MAX_DEVICES] = { 0 };
 
 	for (unsigned i = 0; i < size; i++) {
 		blocks[i] = input_of(trial, i) + (def->scatters ? index * block_bytes : 0);

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -98,6 +99,18 @@ void die(void)
 	meetings[rank_index] = DEAD;
 	for (;;)
 		raise(SIGKILL);
+}
+
+static void die_on_signal(int number)
+{
+	(void)number;
+	die();
+}
+
+void die_on_touching(void *pages, size_t size_bytes)
+{
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = die_on_signal }, NULL);
+	require(mprotect(pages, size_bytes, PROT_NONE) == 0);
 }
 
 void leave_together(struct rota_rank *rank)

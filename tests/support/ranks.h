@@ -19,8 +19,11 @@ bool is_receiver(void);
 /* Waits, outside rota, for every rank that is alive. */
 void meet(void);
 
-/* This rank is killed, which does not fail the test. It works from a signal handler too. */
+/* This rank is killed, which does not fail the test. */
 _Noreturn void die(void);
+
+/* Likewise, once it touches these whole pages. */
+void die_on_touching(void *pages, size_t size_bytes);
 
 /* meet(), then rota_rank_leave(). */
 void leave_together(struct rota_rank *rank);

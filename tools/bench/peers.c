@@ -24,7 +24,7 @@
 
 /* Rank 1 moves to the other host, from where it reaches mpirun over the wire. */
 #define OPEN_MPI_ON_HOSTS(...)                                                              \
-	WORDS("env", "PMIX_MCA_ptl_base_if_include=" BENCH_WIRE,                            \
+	WORDS("env", ("PMIX_MCA_ptl_base_if_include=" BENCH_WIRE),                          \
 	      "PMIX_MCA_ptl_base_remote_connections=1", MPIRUN, "--mca", "btl", "self,tcp", \
 	      "--mca", "btl_tcp_if_include", BENCH_WIRE, __VA_ARGS__, "sh", "-c",           \
 	      ("[ $OMPI_COMM_WORLD_RANK = 0 ] || set -- nsenter --net=$" BENCH_OTHER_HOST   \
