@@ -105,13 +105,18 @@ static _Noreturn void be_rank(const char *job, unsigned index, struct outcomes *
 /* One rank has the cause. The other may only hear that it has gone, or find the job stopped. */
 static void judge_ranks(const struct rota_error errors[RANKS])
 {
-	const unsigned first =
-		!errors[0].code || (errors[1].code && explains_shortage(errors[1].message));
-	const enum rota_code other = errors[!first].code;
+	bool has_failed = false, is_explained = false;
 
-	judge((int)errors[first].code, &errors[first], "a rank");
-	require(!other || other == errors[first].code || other == ROTA_UNAVAILABLE ||
-		other == ROTA_NOT_FOUND);
+	for (const struct rota_error *error = errors; error < errors + RANKS; error++) {
+		if (!error->code)
+			continue;
+		require(error->code == ROTA_RESOURCE_EXHAUSTED || error->code == ROTA_UNAVAILABLE ||
+			error->code == ROTA_NOT_FOUND);
+		has_failed = true;
+		is_explained |= explains_shortage(error->message);
+	}
+	ck_assert_msg(is_explained == has_failed, "no cause in: %s; nor in: %s", errors[0].message,
+		      errors[1].message);
 }
 
 void live_as_ranks(struct baseline *baseline)
