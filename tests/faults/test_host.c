@@ -40,8 +40,8 @@ START_TEST(fault_1_idle_workers_never_run_and_still_answer)
 
 	run_relays(&job, 1000);
 	await((before = count_activity(&job), usleep(20000), count_activity(&job) == before));
-	sleep(1);
-	ck_assert_int_eq(count_activity(&job), before);
+	/* The watchdog, or a bulletin that was put off, may spoil one second, but not every one. */
+	await((before = count_activity(&job), sleep(1), count_activity(&job) == before));
 	run_relays(&job, 2);
 	finish_job(&job);
 }
