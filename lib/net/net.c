@@ -17,7 +17,6 @@ struct rota_channel {
 	uint64_t delivered;
 	struct rota_list inbox; /* in order of number */
 	struct rota_list outbox;
-	bool is_closed;
 	bool is_reported;
 	struct rota_error failure;
 };
@@ -108,7 +107,7 @@ void rota_parcel_finish(struct rota_parcel *parcel, const char *failure)
 	parcel->is_moving = false;
 	if (failure)
 		rota_channel_break(channel, failure);
-	if (parcel->is_inward || channel->is_closed)
+	if (parcel->is_inward)
 		make_due(channel);
 	if (!parcel->is_inward || failure)
 		release(channel->net, recycle(parcel));
@@ -241,11 +240,10 @@ bool rota_net_progress(struct rota_net *net)
 			rota_container_of(net->due.next, struct rota_channel, due_place);
 
 		rota_list_remove(&channel->due_place);
-		if (channel->is_closed)
-			free_if_still(channel);
-		else
-			serve(channel);
+		serve(channel);
 	}
+	rota_list_for_each(place, &net->closed)
+		free_if_still(channel_at(place));
 	return any;
 }
 
@@ -288,11 +286,9 @@ void rota_channel_close(struct rota_channel *channel)
 {
 	if (!channel)
 		return;
-	channel->is_closed = true;
 	channel->peer = NULL;
 	rota_list_remove(&channel->place);
 	rota_list_append(&channel->net->closed, &channel->place);
-	make_due(channel);
 	if (channel->connection)
 		rota_ucx.disconnect(channel->net->wire, channel->connection);
 }
