@@ -27,7 +27,8 @@ fi
 
 mount -t tmpfs none /run
 ip link set lo up
-ip link add bridge0 up type bridge
+# Otherwise it has that of a port, and loses it when that link is cut.
+ip link add bridge0 address 02:00:00:00:00:01 up type bridge
 ip address add 10.0.0.100/24 dev bridge0
 echo '127.0.0.1 localhost' > "$ROTA_CLUSTER/hosts"
 for i in 0 1 2; do

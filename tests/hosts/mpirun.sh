@@ -5,8 +5,8 @@ set -euo pipefail
 . "$ROTA_SOURCE/tests/hosts/cluster.sh"
 cd "$ROTA_CLUSTER"
 
-rota_on 2 launch -q -n 2 "$ROTA_BUILD/tests/launch/actor" > output
-[[ $(< output) == $'sum 10\nsum 10\nsum 10\nsum 10' ]]
+rota_on 2 launch -q -n 2 "$ROTA_BUILD/tests/launch/actor" > sums
+[[ $(< sums) == $'sum 10\nsum 10\nsum 10\nsum 10' ]]
 
 # The link is cut with a step in flight.
 ROTA_HOST_TIMEOUT=2 rota_on 3 run "$ROTA_SOURCE/tests/hosts/forever.yaml" > output 2> errors &
@@ -15,7 +15,8 @@ on h1 "$ROTA_PROGRAM" status > report
 expect report "^  1 'h1' \(this one\): /task:1/device:CPU:0$"
 expect report '^  /task:2/device:CPU:0 +[0-9]+ +running'
 cut_link 2
-await grep -qE 'UNAVAILABLE: host 2 \(h2\) is lost to host [01] \(h[01]\): it has been silent for 2 s' errors
+await grep -q UNAVAILABLE errors
+expect errors 'host 2 \(h2\) is lost to host [01] \(h[01]\): it has been silent for 2 s'
 mend_link 2
 wait $! && exit 1
 await all_have_exited

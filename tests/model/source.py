@@ -9,7 +9,7 @@ ROOT = Path(os.environ.get("ROTA_SOURCE", Path(__file__).parents[2]))
 
 # The models follow these files line by line. Comments, spacing and orderings do not count.
 MODELLED_FILES = ["shm/ring.c", "shm/ring.h", "shm/doorbell.h"]
-FINGERPRINT = "4e1945168332fb23"
+FINGERPRINT = "13d1cc60f7012614"
 
 # A name in the models: the function that holds the atomic operation, and how that begins.
 OPERATIONS = {
