@@ -221,13 +221,13 @@ def test_hosts_meet_through_a_function_and_follow_the_leader(tmp_path, monkeypat
             else:
                 wait_until((tmp_path / "done1").exists)
 
+    with pytest.raises(rota.FailedPreconditionError) as refusal:
+        rota.Job(ranks=2, hosts=rota.Hosts(2, 0, lambda card: [card, card]))
+    if "UCX" in str(refusal.value):
+        pytest.skip(str(refusal.value))
+    assert refusal.match("takes itself for host 0")
     with pytest.raises(ZeroDivisionError):
         rota.Job(ranks=2, hosts=rota.Hosts(2, 0, lambda card: 1 / 0))
     with pytest.raises(ValueError, match="what each of the 2 hosts gave"):
         rota.Job(ranks=2, hosts=rota.Hosts(2, 0, lambda card: [card]))
-    try:
-        rota.Job(ranks=2, hosts=rota.Hosts(2, 0, lambda card: [card, card]))
-    except rota.FailedPreconditionError as error:
-        if "UCX" in str(error):
-            pytest.skip(str(error))
     assert run_forked(functools.partial(play, 0), functools.partial(play, 1)) == [0, 0]
