@@ -50,6 +50,7 @@ include lib/reactor/Makefile.inc
 include lib/ops/Makefile.inc
 include lib/device/cpu/Makefile.inc
 include lib/device/cuda/Makefile.inc
+include lib/plan/Makefile.inc
 include lib/graph/Makefile.inc
 include lib/executor/Makefile.inc
 include lib/net/Makefile.inc

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "collective/kinds.h"
-#include "executor/compile.h"
+#include "graph/compile.h"
 #include "ops/collectives.h"
 #include "tools/command.h"
 #include "tools/count.h"

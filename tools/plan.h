@@ -3,7 +3,7 @@
 #define ROTA_TOOLS_PLAN_H
 
 #include "base/spec.h"
-#include "executor/plan.h"
+#include "plan/plan.h"
 #include "topology/device_id.h"
 
 /* Such as "reduce (max) to rank 1". */

@@ -11,5 +11,7 @@ libcore_la_SOURCES += \
 	lib/base/list.h \
 	lib/base/nearest.c lib/base/nearest.h \
 	lib/base/process.c lib/base/process.h \
+	lib/base/scalar.c lib/base/scalar.h \
 	lib/base/spec.c lib/base/spec.h \
+	lib/base/table.c lib/base/table.h \
 	lib/base/thread.c lib/base/thread.h

@@ -2,7 +2,7 @@
 #ifndef ROTA_COLLECTIVE_ASSIGNMENT_H
 #define ROTA_COLLECTIVE_ASSIGNMENT_H
 
-#include "collective/clique_key.h"
+#include "topology/clique_key.h"
 
 /* A zeroed one is no assignment. */
 struct rota_assignment {

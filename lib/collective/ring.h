@@ -2,7 +2,7 @@
 #ifndef ROTA_COLLECTIVE_RING_H
 #define ROTA_COLLECTIVE_RING_H
 
-#include "collective/clique_key.h"
+#include "topology/clique_key.h"
 #include "topology/strengths.h"
 
 /*

@@ -5,6 +5,10 @@
 #include "base/spec.h"
 #include "collective/kinds.h"
 
+enum {
+	BALLOT = 1 /* the only kind of entry in its table */
+};
+
 void rota_sequencer_init(struct rota_sequencer *sequencer, struct rota_endpoint *endpoint)
 {
 	*sequencer = (struct rota_sequencer){
@@ -172,7 +176,7 @@ static void count(struct rota_sequencer *sequencer, struct rota_entry *entry,
 	const struct rota_envelope envelope = vote->envelope;
 
 	if (!entry->kind)
-		rota_table_fill(&sequencer->ballots, entry, ROTA_ENTRY_VALUE, NULL);
+		rota_table_fill(&sequencer->ballots, entry, BALLOT, NULL);
 	vote->next = entry->item;
 	entry->item = vote;
 	if (count_votes(vote, &envelope) ==

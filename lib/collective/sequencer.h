@@ -12,7 +12,7 @@
 #ifndef ROTA_COLLECTIVE_SEQUENCER_H
 #define ROTA_COLLECTIVE_SEQUENCER_H
 
-#include "executor/table.h"
+#include "base/table.h"
 #include "transport/endpoint.h"
 
 /* The tensor of a vote. Its envelope has the step, the tag, the reduction and the deadness. */

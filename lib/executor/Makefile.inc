@@ -8,8 +8,6 @@ libcore_la_SOURCES += \
 	lib/executor/gpu_cliques.c lib/executor/gpu_cliques.h \
 	lib/executor/loop.c lib/executor/loop.h \
 	lib/executor/member.h \
-	lib/executor/neighbours.c lib/executor/neighbours.h \
-	lib/executor/plan.c lib/executor/plan.h \
 	lib/executor/program.c lib/executor/program.h \
 	lib/executor/queue.c lib/executor/queue.h \
 	lib/executor/run.c lib/executor/spread.h \
@@ -24,7 +22,6 @@ libcore_la_SOURCES += \
 	lib/executor/stage/stacking.c \
 	lib/executor/step.c lib/executor/step.h \
 	lib/executor/stream.c \
-	lib/executor/table.c lib/executor/table.h \
 	lib/executor/transfer.c \
 	lib/executor/verdicts.c \
 	lib/executor/waits.c

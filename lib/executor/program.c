@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/spec.h"
-#include "executor/neighbours.h"
+#include "plan/neighbours.h"
 
 const struct rota_plan_detail *rota_program_detail(const struct rota_program *program,
 						   uint32_t node)

@@ -7,7 +7,7 @@
 
 #include "collective/exchange.h"
 #include "device/device.h"
-#include "executor/plan.h"
+#include "plan/plan.h"
 #include "transport/endpoint.h"
 
 /* How a node runs. Those before ROTA_ACTION_SEND are skipped if an input is dead. */

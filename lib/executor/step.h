@@ -10,9 +10,9 @@
 
 #include "base/clock.h"
 #include "base/list.h"
+#include "base/table.h"
 #include "executor/executor.h"
 #include "executor/program.h"
-#include "executor/table.h"
 
 #define ROTA_PENDING_COUNT ((UINT32_C(1) << ROTA_PENDING_BITS) - 1)
 #define ROTA_PENDING_MERGE_INPUT (UINT32_C(1) << ROTA_PENDING_BITS)
@@ -20,6 +20,15 @@
 #define ROTA_PENDING_DEAD (UINT32_C(1) << 30)				/* an input is */
 #define ROTA_PENDING_MERGE_LIVE (UINT32_C(1) << 30)			/* likewise */
 #define ROTA_PENDING_FIRED (UINT32_C(1) << 31) /* a Merge, or a Recv outside loops */
+
+/* A step's table holds what has come first, for a node in one iteration, until its counterpart
+ * does. */
+enum rota_entry_kind {
+	ROTA_ENTRY_VALUE = 1, /* for a Recv that is not ready */
+	ROTA_ENTRY_ITERATION, /* whose Recv waits */
+	ROTA_ENTRY_GATHERING,
+	ROTA_ENTRY_LOOP, /* by its id, with ROTA_PLAN_NONE for a node */
+};
 
 /* One pass through a frame's nodes. */
 struct rota_iteration {

@@ -1,12 +1,11 @@
 libcore_la_SOURCES += \
-	lib/executor/compile.h \
 	lib/graph/allocate.c \
 	lib/graph/assignment.c \
 	lib/graph/axes.c \
 	lib/graph/builder.c \
 	lib/graph/cliques.c \
 	lib/graph/colocate.c \
-	lib/graph/compile.c \
+	lib/graph/compile.c lib/graph/compile.h \
 	lib/graph/configure.c lib/graph/configure.h \
 	lib/graph/constants.c \
 	lib/graph/document.c lib/graph/document.h \
@@ -25,6 +24,7 @@ libcore_la_SOURCES += \
 	lib/graph/loader.c lib/graph/loader.h \
 	lib/graph/npy.c lib/graph/npy.h \
 	lib/graph/number.c \
+	lib/graph/onnx_file.c lib/graph/onnx_file.h \
 	lib/graph/partition.c \
 	lib/graph/partition_set.h \
 	lib/graph/place.c \
@@ -32,7 +32,6 @@ libcore_la_SOURCES += \
 	lib/graph/resolve.c \
 	lib/graph/rewrite.c lib/graph/rewrite.h \
 	lib/graph/safetensors.c lib/graph/safetensors.h \
-	lib/graph/scalar.c lib/graph/scalar.h \
 	lib/graph/shadows.c \
 	lib/graph/short/blocks.c \
 	lib/graph/short/lower.c \
@@ -50,10 +49,10 @@ libcore_la_SOURCES += \
 	lib/graph/short/types.c \
 	lib/graph/short/values.c \
 	lib/graph/simplify.c \
-	lib/graph/stages.c \
-	lib/graph/spread.c lib/graph/spread.h \
-	lib/graph/steering.c \
 	lib/graph/slice.c lib/graph/slice.h \
 	lib/graph/sort.c \
+	lib/graph/spread.c lib/graph/spread.h \
+	lib/graph/stages.c \
+	lib/graph/steering.c \
 	lib/graph/worklist.h \
 	lib/graph/write.c

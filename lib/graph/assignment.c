@@ -1,7 +1,7 @@
 /* The file's 'assignment': {replicas: 2, partitions: 4}, or the devices of each replica. */
+#include "base/scalar.h"
 #include "graph/lists.h"
 #include "graph/loader.h"
-#include "graph/scalar.h"
 
 static int read_rows(struct rota_loader *loader, const struct rota_item *rows)
 {

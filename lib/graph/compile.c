@@ -1,4 +1,4 @@
-#include "executor/compile.h"
+#include "graph/compile.h"
 
 #include <stdlib.h>
 

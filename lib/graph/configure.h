@@ -2,7 +2,7 @@
 #ifndef ROTA_GRAPH_CONFIGURE_H
 #define ROTA_GRAPH_CONFIGURE_H
 
-#include "executor/compile.h"
+#include "graph/compile.h"
 #include "graph/graph.h"
 #include "topology/hosts.h"
 

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/scalar.h"
 #include "base/spec.h"
 #include "graph/ir.h"
-#include "graph/scalar.h"
 
 static int append_constant(struct rota_ir *ir, struct rota_ir_constant constant)
 {

@@ -7,8 +7,8 @@
 
 #include "base/error.h"
 #include "base/nearest.h"
+#include "base/scalar.h"
 #include "base/spec.h"
-#include "graph/scalar.h"
 #include "ops/reduce.h"
 #include "topology/device_name.h"
 

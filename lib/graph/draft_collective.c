@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/scalar.h"
 #include "graph/draft.h"
 #include "graph/lists.h"
-#include "graph/scalar.h"
 
 int rota_draft_set_list(struct rota_draft *draft, enum rota_key key,
 			const struct rota_document *document, const struct rota_item *item,

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/scalar.h"
 #include "graph/loader.h"
-#include "graph/scalar.h"
 #include "stage/kinds.h"
 
 enum {

@@ -9,10 +9,10 @@
 
 #include "base/error.h"
 #include "base/nearest.h"
+#include "base/scalar.h"
 #include "graph/loader.h"
-#include "graph/scalar.h"
+#include "graph/onnx_file.h"
 #include "graph/short/short.h"
-#include "stage/onnx/onnx.h"
 
 static const char *const top_keys[ROTA_TOP_END] = {
 	[ROTA_TOP_NAME] = "name",

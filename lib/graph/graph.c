@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/scalar.h"
 #include "base/spec.h"
 #include "graph/printable.h"
-#include "graph/scalar.h"
 
 int rota_graph_blame(enum rota_op op, const char *name, int rc, struct rota_error *err)
 {

@@ -13,7 +13,7 @@
 #include "collective/assignment.h"
 #include "graph/slice.h"
 #include "ops/op.h"
-#include "stage/terms.h"
+#include "plan/stage_terms.h"
 #include "topology/device_id.h"
 
 #define ROTA_GRAPH_NONE UINT32_MAX

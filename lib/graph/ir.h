@@ -7,11 +7,11 @@
 
 #include <rota/job.h>
 
-#include "executor/compile.h"
-#include "executor/plan.h"
+#include "graph/compile.h"
 #include "graph/graph.h"
 #include "graph/partition_set.h"
 #include "graph/safetensors.h"
+#include "plan/plan.h"
 
 enum {
 	ROTA_IR_ROOT = 0 /* the frame of the nodes outside loops */

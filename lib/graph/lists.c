@@ -6,7 +6,7 @@
 #include <rota/collective.h>
 
 #include "base/error.h"
-#include "graph/scalar.h"
+#include "base/scalar.h"
 
 static int read_number(const struct rota_document *document, const struct rota_item *item,
 		       enum rota_list_form form, uint32_t *out, struct rota_error *err)

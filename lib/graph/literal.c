@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/scalar.h"
 #include "base/spec.h"
 #include "graph/printable.h"
-#include "graph/scalar.h"
 
 struct literal {
 	const struct rota_document *document;

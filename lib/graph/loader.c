@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/nearest.h"
+#include "base/scalar.h"
 #include "graph/literal.h"
-#include "graph/scalar.h"
 
 int rota_loader_expect(struct rota_loader *loader, const struct rota_item *item,
 		       enum rota_item_kind kind, const char *what)

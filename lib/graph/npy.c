@@ -9,9 +9,9 @@
 
 #include "base/error.h"
 #include "base/nearest.h"
+#include "base/scalar.h"
 #include "base/spec.h"
 #include "graph/printable.h"
-#include "graph/scalar.h"
 
 #define MAGIC "\x93NUMPY"
 #define ZIP_MAGIC "PK\3\4"

@@ -5,7 +5,7 @@
 #ifndef ROTA_GRAPH_SPREAD_H
 #define ROTA_GRAPH_SPREAD_H
 
-#include "executor/compile.h"
+#include "graph/compile.h"
 #include "graph/graph.h"
 
 /* The job's, or else as many as @graph names. */

@@ -1,11 +1,9 @@
 libcore_la_SOURCES += lib/stage/kinds.c lib/stage/kinds.h
-libcore_la_SOURCES += lib/stage/terms.c lib/stage/terms.h
 
 # The adapters.
 libcore_la_SOURCES += \
 	lib/stage/interpreter.c lib/stage/interpreter.h \
 	lib/stage/onnx/abi.h \
-	lib/stage/onnx/graph.c \
 	lib/stage/onnx/model.c lib/stage/onnx/model.h \
 	lib/stage/onnx/onnx.h \
 	lib/stage/onnx/runtime.c lib/stage/onnx/runtime.h \

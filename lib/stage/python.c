@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "graph/scalar.h"
+#include "base/scalar.h"
 #include "stage/interpreter.h"
 
 static const struct rota_stage_ops *hosted;

@@ -17,7 +17,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/thread.h"
-#include "executor/compile.h"
+#include "graph/compile.h"
 #include "stage/interpreter.h"
 #include "supervisor/meeting.h"
 #include "transport/control.h"

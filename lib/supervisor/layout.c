@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "collective/roster.h"
-#include "executor/neighbours.h"
+#include "plan/neighbours.h"
 #include "supervisor/supervisor.h"
 #include "transport/waiting.h"
 

@@ -1,5 +1,6 @@
 libcore_la_SOURCES += \
 	lib/topology/cgroup.c lib/topology/cgroup.h \
+	lib/topology/clique_key.c lib/topology/clique_key.h \
 	lib/topology/device_id.c lib/topology/device_id.h \
 	lib/topology/device_name.c lib/topology/device_name.h \
 	lib/topology/gpus.c lib/topology/gpus.h \

@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "executor/plan.h"
+#include "plan/plan.h"
 #include "reactor/reactor.h"
 #include "transport/bulletin.h"
 #include "transport/control.h"

@@ -13,9 +13,9 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
-#include "collective/clique_key.h"
 #include "device/device.h"
-#include "executor/plan.h"
+#include "plan/plan.h"
+#include "topology/clique_key.h"
 #include "transport/device_set.h"
 
 #define ROTA_NO_ERA UINT32_MAX

@@ -1,7 +1,7 @@
 /* How the compiler settles groups, ranks and instances, and what it refuses. */
-#include "collective/clique_key.h"
 #include "tests/cliques/recordings.h"
 #include "tests/short/header.h"
+#include "topology/clique_key.h"
 
 #define X "inputs: [{name: x, dtype: int8, shape: [2, 4]}]\n"
 /* Lines 3 and 4. */

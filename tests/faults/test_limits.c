@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
-#include "executor/compile.h"
+#include "graph/compile.h"
 #include "graph/document.h"
 #include "tests/support/ranks.h"
 #include "tests/support/relay.h"

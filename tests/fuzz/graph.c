@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "executor/compile.h"
-#include "executor/plan.h"
+#include "graph/compile.h"
 #include "graph/safetensors.h"
+#include "plan/plan.h"
 #include "stage/kinds.h"
 #include "tests/fuzz/fuzz.h"
 

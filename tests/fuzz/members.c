@@ -7,7 +7,7 @@
 
 #include "base/compiler.h"
 #include "base/spec.h"
-#include "executor/compile.h"
+#include "graph/compile.h"
 #include "tests/fuzz/peers.h"
 #include "worker/worker.h"
 

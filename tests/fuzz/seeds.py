@@ -25,7 +25,7 @@ FILES = {
     "http": ("tests/serve/test_wire.c", "tools/serve/**/*.c"),
     "key": ("tests/rank/test_rules.c", "lib/topology/device_name.c"),
     "kserve": ("tests/serve/test_protocol.c", "tools/serve/*.c"),
-    "literal": ("tests/graph/test_literal.c", "lib/graph/number.c lib/graph/scalar.c"),
+    "literal": ("tests/graph/test_literal.c", "lib/graph/number.c lib/base/scalar.c"),
     "npy": ("", "lib/graph/npy.c"),
     "safetensors": ("", "lib/graph/safetensors.c"),
 }

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/scalar.h"
 #include "base/spec.h"
 #include "graph/literal.h"
 #include "graph/npy.h"
 #include "graph/safetensors.h"
-#include "graph/scalar.h"
 #include "tests/fuzz/fuzz.h"
 #include "tools/tensor_json.h"
 

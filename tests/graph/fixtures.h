@@ -4,8 +4,8 @@
 
 #include "base/compiler.h"
 #include "base/spec.h"
-#include "executor/compile.h"
-#include "executor/plan.h"
+#include "graph/compile.h"
+#include "plan/plan.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 

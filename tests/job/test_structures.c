@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/compiler.h"
+#include "base/table.h"
 #include "executor/queue.h"
-#include "executor/table.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 
@@ -28,8 +28,8 @@ START_TEST(a_table_holds_exactly_what_was_put_in)
 			entry = rota_table_find(&table, node, tag);
 			require(rota_table_remove(&table, entry) == &present[key]);
 		} else {
-			rota_table_fill(&table, rota_table_probe(&table, node, tag),
-					ROTA_ENTRY_VALUE, &present[key]);
+			rota_table_fill(&table, rota_table_probe(&table, node, tag), 1,
+					&present[key]);
 		}
 		present[key] = !present[key];
 		count = present[key] ? count + 1 : count - 1;

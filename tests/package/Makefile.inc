@@ -1,5 +1,5 @@
 package_tests = tests/package/headers.sh tests/package/readme.sh tests/package/usage.sh
-package_tests += tests/package/completion.sh
+package_tests += tests/package/completion.sh tests/package/layers.sh
 TESTS += $(package_tests)
 EXTRA_DIST += $(package_tests) tests/package/exports.sh tests/package/installed.c
 EXTRA_DIST += tests/package/manual.py

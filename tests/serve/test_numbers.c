@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/float16.h"
+#include "base/scalar.h"
 #include "base/spec.h"
-#include "graph/scalar.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 #include "tools/serve/lists.h"

@@ -9,7 +9,7 @@
 #include <zlib.h>
 
 #include "base/library.h"
-#include "graph/scalar.h"
+#include "base/scalar.h"
 #include "tools/serve/call.h"
 
 #define ZLIB_FUNCTIONS(X) X(inflateInit2_) X(inflate) X(inflateEnd)

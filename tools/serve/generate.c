@@ -1,8 +1,8 @@
 /* Triton's generate extension: inputs and outputs are plain members, with no types or shapes. */
 #include <string.h>
 
+#include "base/scalar.h"
 #include "base/spec.h"
-#include "graph/scalar.h"
 #include "tools/serve/call.h"
 #include "tools/serve/lists.h"
 #include "tools/tensor_json.h"

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/nearest.h"
+#include "base/scalar.h"
 #include "base/spec.h"
-#include "graph/scalar.h"
 #include "tools/serve/call.h"
 #include "tools/serve/lists.h"
 

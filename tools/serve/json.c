@@ -6,7 +6,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "graph/scalar.h"
+#include "base/scalar.h"
 #include "tools/float_text.h"
 #include "tools/tensor_json.h"
 

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/scalar.h"
 #include "base/spec.h"
-#include "graph/scalar.h"
 #include "tools/serve/json.h"
 #include "tools/tensor_json.h"
 

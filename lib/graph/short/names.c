@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/nearest.h"
-#include "graph/scalar.h"
+#include "base/scalar.h"
 #include "graph/short/reader.h"
 
 /* Only as much of the name as it has is part of the key. */

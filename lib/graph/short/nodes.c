@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/nearest.h"
-#include "graph/scalar.h"
+#include "base/scalar.h"
 #include "graph/short/reader.h"
 
 /* The keys that the draft does not read. */

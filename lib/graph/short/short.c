@@ -4,7 +4,7 @@
 
 #include <rota/job.h>
 
-#include "graph/scalar.h"
+#include "base/scalar.h"
 #include "graph/short/lowering.h"
 
 int rota_short_refuse_workers(struct rota_loader *loader)

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/scalar.h"
 #include "graph/literal.h"
 #include "graph/safetensors.h"
-#include "graph/scalar.h"
 #include "graph/short/lowering.h"
 
 /* A forest, with an entry for each node. The root of a tree speaks for it. */

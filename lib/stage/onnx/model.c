@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "graph/scalar.h"
+#include "base/scalar.h"
 #include "stage/interpreter.h"
 #include "stage/kinds.h"
 

@@ -1,4 +1,4 @@
-#include "executor/neighbours.h"
+#include "plan/neighbours.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "graph/scalar.h"
+#include "base/scalar.h"
 
 #include <endian.h>
 #include <locale.h>

@@ -1,4 +1,4 @@
-#include "collective/clique_key.h"
+#include "topology/clique_key.h"
 
 #include <stdio.h>
 #include <string.h>

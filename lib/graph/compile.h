@@ -1,6 +1,6 @@
 /* From a graph to a plan. */
-#ifndef ROTA_EXECUTOR_COMPILE_H
-#define ROTA_EXECUTOR_COMPILE_H
+#ifndef ROTA_GRAPH_COMPILE_H
+#define ROTA_GRAPH_COMPILE_H
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 /* What a graph states of a stage, in the form that its plan keeps too. */
-#ifndef ROTA_STAGE_TERMS_H
-#define ROTA_STAGE_TERMS_H
+#ifndef ROTA_PLAN_STAGE_TERMS_H
+#define ROTA_PLAN_STAGE_TERMS_H
 
 #include <rota/stage.h>
 

@@ -12,14 +12,14 @@
  * A graph whose stages have replicas is several plans in a row, its variants, which differ only in
  * their devices. The first holds the constants' data for all.
  */
-#ifndef ROTA_EXECUTOR_PLAN_H
-#define ROTA_EXECUTOR_PLAN_H
+#ifndef ROTA_PLAN_PLAN_H
+#define ROTA_PLAN_PLAN_H
 
 #include <stdint.h>
 
 #include "ops/op.h"
+#include "plan/stage_terms.h"
 #include "shm/segment.h"
-#include "stage/terms.h"
 #include "topology/device_id.h"
 
 #define ROTA_PLAN_MAGIC UINT64_C(0x6e616c7061746f72) /* "rotaplan" */

@@ -1,4 +1,4 @@
-#include "stage/terms.h"
+#include "plan/stage_terms.h"
 
 #include <stdlib.h>
 #include <string.h>

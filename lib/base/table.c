@@ -1,4 +1,4 @@
-#include "executor/table.h"
+#include "base/table.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* What a clique is known by: its members' global device ids, in the order of their ranks. */
-#ifndef ROTA_COLLECTIVE_CLIQUE_KEY_H
-#define ROTA_COLLECTIVE_CLIQUE_KEY_H
+#ifndef ROTA_TOPOLOGY_CLIQUE_KEY_H
+#define ROTA_TOPOLOGY_CLIQUE_KEY_H
 
 #include <stdint.h>
 #include <string.h>

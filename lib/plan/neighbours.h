@@ -1,10 +1,10 @@
 /* Which partitions of a plan talk to each other, and so need a link. */
-#ifndef ROTA_EXECUTOR_NEIGHBOURS_H
-#define ROTA_EXECUTOR_NEIGHBOURS_H
+#ifndef ROTA_PLAN_NEIGHBOURS_H
+#define ROTA_PLAN_NEIGHBOURS_H
 
 #include <rota/job.h>
 
-#include "executor/plan.h"
+#include "plan/plan.h"
 
 /* Sets @talks[p] for each other partition p that @partition shares an edge or a clique with. */
 void rota_plan_neighbours(const struct rota_plan *plan, uint32_t partition,

@@ -1,24 +1,14 @@
-/*
- * A step's rendezvous table: what has come first, for a node in one iteration, until its
- * counterpart does. A zeroed table is empty.
- */
-#ifndef ROTA_EXECUTOR_TABLE_H
-#define ROTA_EXECUTOR_TABLE_H
+/* A hash table from a node and a tag to an item of some kind. A zeroed one is empty. */
+#ifndef ROTA_BASE_TABLE_H
+#define ROTA_BASE_TABLE_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-enum rota_entry_kind {
-	ROTA_ENTRY_VALUE = 1, /* for a Recv that is not ready */
-	ROTA_ENTRY_ITERATION, /* whose Recv waits */
-	ROTA_ENTRY_GATHERING,
-	ROTA_ENTRY_LOOP, /* by its id, with ROTA_PLAN_NONE for a node */
-};
-
 struct rota_entry {
 	uint64_t tag;
 	uint32_t node;
-	uint32_t kind; /* 0: empty */
+	uint32_t kind; /* its user's; 0 if it is empty */
 	void *item;
 };
 
@@ -34,7 +24,7 @@ struct rota_entry *rota_table_probe(struct rota_table *table, uint32_t node, uin
 
 /* Fills the empty entry that the last probe returned. */
 static inline void rota_table_fill(struct rota_table *table, struct rota_entry *entry,
-				   enum rota_entry_kind kind, void *item)
+				   uint32_t kind, void *item)
 {
 	entry->kind = kind;
 	entry->item = item;

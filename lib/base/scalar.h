@@ -1,6 +1,6 @@
 /* Single values from text, exactly and in any locale. */
-#ifndef ROTA_GRAPH_SCALAR_H
-#define ROTA_GRAPH_SCALAR_H
+#ifndef ROTA_BASE_SCALAR_H
+#define ROTA_BASE_SCALAR_H
 
 #include <rota/tensor.h>
 

@@ -2,6 +2,8 @@
  * The graph that a model's file stands for. It is never batched: a first axis of any size does not
  * say that rows are independent, and even if they are, a kernel's rounding follows their number.
  */
+#include "graph/onnx_file.h"
+
 #include <json.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +12,6 @@
 #include "base/nearest.h"
 #include "graph/graph.h"
 #include "stage/onnx/model.h"
-#include "stage/onnx/onnx.h"
 
 #define SUFFIX ".onnx"
 
