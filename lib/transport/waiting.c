@@ -179,7 +179,7 @@ static void sleep_on_doorbell(struct rota_endpoint *endpoint, int64_t wake_ns)
 	if (endpoint->envoy)
 		rc = rota_envoy_before_sleep(endpoint->envoy, &err);
 	rota_doorbell_arm(&endpoint->seat->bell, endpoint->self.incarnation, waiter->sleeps);
-	if (!rc && !has_work(endpoint)) {
+	if (!has_work(endpoint) && !rc) {
 		if (guard)
 			guard->has_sleeper = true;
 		rota_trace(&endpoint->tracing, .kind = ROTA_TRACE_SLEEP);
