@@ -8,6 +8,7 @@ libcore_la_SOURCES += \
 	lib/executor/gpu_cliques.c lib/executor/gpu_cliques.h \
 	lib/executor/loop.c lib/executor/loop.h \
 	lib/executor/member.h \
+	lib/executor/messages.c \
 	lib/executor/program.c lib/executor/program.h \
 	lib/executor/queue.c lib/executor/queue.h \
 	lib/executor/run.c lib/executor/spread.h \

@@ -68,6 +68,14 @@ void rota_executor_obey(struct rota_executor *executor);
 /* After the steps that needed it have been forgotten. */
 void rota_executor_lose_worker(struct rota_executor *executor, uint32_t seat);
 
+/* Tries again those that came before the news of their client or era. */
+void rota_executor_route_early_messages(struct rota_executor *executor);
+
+static inline bool rota_executor_is_client(const struct rota_executor *executor, uint32_t seat)
+{
+	return seat >= executor->endpoint->board->device_count;
+}
+
 static inline struct rota_guest *rota_guest_of(const struct rota_link *client)
 {
 	return client->context;

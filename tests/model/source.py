@@ -38,7 +38,7 @@ STEPS = {
     "sleep_on_doorbell": [
         "++waiter->sleeps",
         "rota_doorbell_arm(",
-        "if (!has_work(",
+        "!has_work(endpoint)) {",
         "rota_reactor_wait(",
         "rota_doorbell_disarm(",
     ],
