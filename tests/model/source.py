@@ -38,7 +38,7 @@ STEPS = {
     "sleep_on_doorbell": [
         "++waiter->sleeps",
         "rota_doorbell_arm(",
-        "!has_work(endpoint)) {",
+        "if (!has_work(",
         "rota_reactor_wait(",
         "rota_doorbell_disarm(",
     ],
