@@ -82,9 +82,20 @@ static const struct exchange inferences[] = {
 	{ MIXED "/infer", ALL_THREE("", "['a', '\\x']", "[1, 2, 3, 4]"), 400, "JSON's escapes" },
 	{ AFAR "/infer", X("'datatype': 'INT32', 'shape': [], 'data': [0]"), 400,
 	  "Mod 'y' on CPU:1" },
+	{ AFAR "/infer", INT32("[1]", "[4]"), 200, "'shape': [], 'data': [3]" },
+	{ AFAR "/infer", INT32("[2]", "[4, 4]"), 400, "takes int32[], not int32[2]" },
 	{ NEGATE "/infer", "", 400, "malformed" },
-	{ NEGATE "/infer", "[]", 400, "must be a JSON object" },
-	{ NEGATE "/infer", "{} {}", 400, "malformed" },
+	{ NEGATE "/infer", "[]", 400, "expected a JSON object" },
+	{ NEGATE "/infer", "{} {}", 400, "expected its end at byte 3" },
+	{ NEGATE "/infer", "{'a': 1,}", 400, "expected a name in double quotes at byte 8" },
+	{ NEGATE "/infer", "{'a' 1}", 400, "expected a colon" },
+	{ NEGATE "/infer", "{'a':}", 400, "expected a value at byte 5, found '}'" },
+	{ NEGATE "/infer", "{'a':None}", 400, "expected a value at byte 5, found 'None}'" },
+	{ NEGATE "/infer", "{'a': [{} {}]}", 400, "expected a comma or a bracket" },
+	{ NEGATE "/infer", "{'a': ['b", 400, "cut short" },
+	{ NEGATE "/infer", "{'a\\", 400, "malformed" },
+	{ NEGATE "/infer", "\ufeff" WITH("'a': [1, {'b': ']'}], 'c': {}, 'inputs': null") "\r\n",
+	  200, "[-4]" },
 	{ NEGATE "/infer", "{'inputs': [{'data': [1, 2", 400, "cut short" },
 	{ NEGATE "/infer", "{}", 400, "input 'x' is missing; the graph takes int32[-1]" },
 	{ NEGATE "/infer", "{'inputs': [0]}", 400, "'inputs' must be a list of objects" },
@@ -115,6 +126,12 @@ static const struct exchange inferences[] = {
 	{ 0 },
 };
 
+/* Each length of UTF-8, a pair whose low 16 bits are a surrogate, halves of pairs, and a byte that
+ * is no text. */
+#define ESCAPED \
+	"'\\/\\\\u0041\\u0041\\u00E9\\u4e2d\\ud83d\\ude00\\ud876\\udc00\\ud83d\\n\\ude00\\udcff'"
+#define UNESCAPED "'/\\\\u0041A\u00e9\u4e2d\U0001f600\U0002d800\ufffd\\n\ufffd\\udcff'"
+
 static const struct exchange generations[] = {
 	{ NEGATE "/generate", "{'x': 3, 'stream': false}", 200,
 	  "{'model_name': 'negate', 'model_version': '1', 'y': -3}" },
@@ -123,7 +140,11 @@ static const struct exchange generations[] = {
 	  "'text': 'a\\n\\ndata: b', 'flag': false, 'half': [1.0, 2.0, 3.0, 4.0]}" },
 	{ MIXED "/generate_stream", "{'text': 'a\\n\\ndata: b', 'flag': true, 'half': [[1, 2]]}",
 	  200, "data: {'model_name': 'mixed', 'model_version': '1', 'text': 'a\\n\\ndata: b', " },
-	{ MIXED "/generate", "{'text': 1}", 400, "takes bytes[-1], not a JSON int" },
+	{ MIXED "/generate", "{'text': " ESCAPED ", 'flag': 1, 'half': []}", 200, UNESCAPED },
+	{ MIXED "/generate", "{'text': [" ESCAPED "], 'flag': 1, 'half': []}", 200, UNESCAPED },
+	{ MIXED "/generate", "{'text': '\\u00e'}", 400, "malformed" },
+	{ MIXED "/generate", "{'text': ['\\u00e']}", 400, "JSON's escapes" },
+	{ MIXED "/generate", "{'text': 1}", 400, "takes bytes[-1], not a number" },
 	{ MIXED "/generate", "{'half': [1, 2, 3]}", 400, "a list of 4, but it has 3" },
 	{ COUNT "/generate", "{'n': 1, 'divisor': -9223372036854775809}", 400, "out of range" },
 	{ COUNT "/generate", "{'n': 1000, 'divisor': 1}", 200, "'1', 'rest': 0}" },
@@ -186,8 +207,8 @@ END_TEST
 
 START_TEST(json_nests_and_branches_only_so_far)
 {
-	static const char *const pieces[][2] = { { "{'a':", "nesting too deep" },
-						 { "{},", "over 16384 values" } };
+	static const char *const pieces[][2] = { { "{'a':", "nested more than 32 deep" },
+						 { "{},0,", "over 16384 values" } };
 	const struct test_server server = start_server("");
 	static char json[1 << 16];
 

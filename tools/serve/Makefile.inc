@@ -17,6 +17,7 @@ tools_serve_libserve_la_SOURCES = \
 	tools/serve/infer.c \
 	tools/serve/inputs.c \
 	tools/serve/json.c tools/serve/json.h \
+	tools/serve/json_text.c tools/serve/json_text.h \
 	tools/serve/lists.c tools/serve/lists.h \
 	tools/serve/metrics.c tools/serve/metrics.h \
 	tools/serve/regions.c tools/serve/regions.h \

@@ -132,17 +132,17 @@ static int fail_size(const struct body *body, const char *how, uint64_t size_byt
 static int read_json(struct call *call, struct rota_error *err)
 {
 	struct body *body = &call->body;
-	struct json_document document;
+	struct json_value *root;
 
 	body->json.items[body->json.count] = '\0';
 	body->json_bytes = body->json.count;
 	body->json_read = true;
 
-	int rc = json_read(body->json.items, body->json.count, &document, err);
+	int rc = json_read(body->json.items, body->json.count, &root, err);
 
 	if (!rc)
-		rc = call->dialect->read(call, &document, err);
-	json_object_put(document.root);
+		rc = call->dialect->read(call, root, err);
+	free(root);
 	free(body->json.items);
 	body->json = (http_bytes){ 0 };
 	call_refund(call, body->json_bytes);

@@ -31,8 +31,7 @@ struct call_output {
 
 /* How a request and its answer are written in JSON. */
 struct dialect {
-	int (*read)(struct call *call, const struct json_document *document,
-		    struct rota_error *err);
+	int (*read)(struct call *call, const struct json_value *root, struct rota_error *err);
 	/* An answer is an object: its first members, then its tensors between these texts. */
 	const char *before_tensors;
 	const char *no_tensors; /* in place of the one before */
@@ -85,8 +84,8 @@ int call_check_size(struct call *call, const char *what, uint64_t size_bytes,
 /* inputs.c */
 
 /* The id and the parameters that both dialects have. */
-int call_read_settings(struct call *call, const struct json_object *root,
-		       const struct json_object *parameters, struct rota_error *err);
+int call_read_settings(struct call *call, const struct json_value *root,
+		       const struct json_value *parameters, struct rota_error *err);
 
 /* @kind is "input" or "output". */
 int find_port(const struct rota_port *ports, unsigned count, const char *kind, const char *name,
@@ -97,7 +96,7 @@ int call_make_input(struct call *call, unsigned index, const struct rota_spec *s
 		    uint64_t size_bytes, struct rota_error *err);
 
 int call_read_input(struct call *call, unsigned index, const struct rota_spec *spec,
-		    const struct json_document *document, const char *list, struct rota_error *err);
+		    const char *list, struct rota_error *err);
 
 /* Once the body has ended. */
 int call_finish_inputs(struct call *call, struct rota_error *err);

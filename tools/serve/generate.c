@@ -27,8 +27,7 @@ static struct rota_spec shape_for(const struct rota_spec *wanted, int64_t count)
 	return spec;
 }
 
-static int read_list(struct call *call, unsigned index, const struct json_document *document,
-		     const char *list, struct rota_error *err)
+static int read_list(struct call *call, unsigned index, const char *list, struct rota_error *err)
 {
 	const struct rota_spec *wanted = &call->model->signature->inputs[index].spec;
 	struct rota_spec spec = { .dtype = wanted->dtype };
@@ -38,55 +37,49 @@ static int read_list(struct call *call, unsigned index, const struct json_docume
 		return rc;
 	if (spec.rank == 1)
 		spec = shape_for(wanted, spec.dims[0]);
-	return call_read_input(call, index, &spec, document, list, err);
+	return call_read_input(call, index, &spec, list, err);
 }
 
-static int read_scalar(struct call *call, unsigned index, struct json_object *value,
+static int read_scalar(struct call *call, unsigned index, const struct json_value *value,
 		       struct rota_error *err)
 {
 	const struct rota_spec spec = shape_for(&call->model->signature->inputs[index].spec, 1);
-	const bool is_text = json_object_is_type(value, json_type_string);
-	const size_t text_bytes = (size_t)json_object_get_string_len(value);
+	const bool is_text = value->kind == JSON_STRING;
 	struct call_input *input = &call->inputs[index];
 
 	if (rota_spec_count(&spec) != 1 || is_text != (spec.dtype == ROTA_BYTES) ||
-	    json_object_is_type(value, json_type_array) ||
-	    json_object_is_type(value, json_type_object))
-		return rota_fail(err, ROTA_INVALID_ARGUMENT, "the graph takes %s, not a JSON %s",
+	    value->kind > JSON_STRING)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT, "the graph takes %s, not %s",
 				 rota_spec_text(&call->model->signature->inputs[index].spec).text,
-				 json_type_to_name(json_object_get_type(value)));
+				 json_kind_name(value->kind));
 
 	int rc = call_make_input(
 		call, index, &spec,
-		is_text ? sizeof(uint32_t) + text_bytes : rota_dtype_bytes(spec.dtype), err);
+		is_text ? sizeof(uint32_t) + value->size_bytes : rota_dtype_bytes(spec.dtype), err);
 
 	if (rc)
 		return rc;
-	return is_text ? append_string_element(&input->strings, json_object_get_string(value),
-					       text_bytes, err)
-		       : rota_scalar_parse(json_object_get_string(value), spec.dtype,
-					   input->tensor.data, err);
+	return is_text ? append_string_element(&input->strings, value->text, value->size_bytes, err)
+		       : rota_scalar_parse(value->text, spec.dtype, input->tensor.data, err);
 }
 
 /* As in Triton, an input may be among the parameters, and other members are ignored. */
-static int read_request(struct call *call, const struct json_document *document,
-			struct rota_error *err)
+static int read_request(struct call *call, const struct json_value *root, struct rota_error *err)
 {
 	const struct rota_signature *signature = call->model->signature;
-	struct json_object *parameters = NULL;
-	int rc = json_get_object(document->root, "parameters", &parameters, err);
+	const struct json_value *parameters = NULL;
+	int rc = json_get_object(root, "parameters", &parameters, err);
 
 	if (!rc)
-		rc = call_read_settings(call, document->root, parameters, err);
+		rc = call_read_settings(call, root, parameters, err);
 	for (unsigned i = 0; !rc && i < signature->input_count; i++) {
 		const char *name = signature->inputs[i].name;
-		struct json_object *value = json_object_object_get(document->root, name)
-						    ?: json_object_object_get(parameters, name);
-		const char *list = json_list(document, value);
+		const struct json_value *value =
+			json_member(root, name) ?: json_member(parameters, name);
 
 		if (value)
-			rc = list ? read_list(call, i, document, list, err)
-				  : read_scalar(call, i, value, err);
+			rc = value->kind == JSON_LIST ? read_list(call, i, value->text, err)
+						      : read_scalar(call, i, value, err);
 		if (rc)
 			rota_error_prefix(err, "input '%s': ", name);
 	}

@@ -6,8 +6,7 @@
 
 #define NO_SIZE UINT64_MAX
 
-static int read_type(const struct json_object *input, struct rota_spec *spec,
-		     struct rota_error *err)
+static int read_type(const struct json_value *input, struct rota_spec *spec, struct rota_error *err)
 {
 	const char *name = "";
 	int rc = json_get_text(input, "datatype", &name, err);
@@ -20,7 +19,9 @@ static int read_type(const struct json_object *input, struct rota_spec *spec,
 			       : "; expected one such as FP32");
 }
 
-static int read_shape(const char *list, struct rota_spec *spec, struct rota_error *err)
+/* Triton has no scalars, so its clients give one the shape [1]. */
+static int read_shape(const char *list, bool is_scalar, struct rota_spec *spec,
+		      struct rota_error *err)
 {
 	struct rota_spec shape = { .dtype = ROTA_INT64 };
 
@@ -29,6 +30,8 @@ static int read_shape(const char *list, struct rota_spec *spec, struct rota_erro
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
 				 "'shape' must be a list of up to %d whole numbers", ROTA_MAX_RANK);
 	spec->rank = (uint32_t)shape.dims[0];
+	if (is_scalar && spec->rank == 1 && spec->dims[0] == 1)
+		*spec = (struct rota_spec){ .dtype = spec->dtype };
 	return ROTA_OK;
 }
 
@@ -51,11 +54,10 @@ static int read_shared(struct call *call, unsigned index, const struct rota_spec
 }
 
 static int read_data(struct call *call, unsigned index, const struct rota_spec *spec,
-		     const struct json_document *document, const struct json_object *input,
-		     struct rota_error *err)
+		     const struct json_value *input, struct rota_error *err)
 {
-	const char *list = json_list(document, json_object_object_get(input, "data"));
-	struct json_object *parameters = NULL;
+	const char *list = json_list(input, "data");
+	const struct json_value *parameters = NULL;
 	struct region_slice slice = { 0 };
 	uint64_t binary_bytes = NO_SIZE;
 	int rc = json_get_object(input, "parameters", &parameters, err);
@@ -71,7 +73,7 @@ static int read_data(struct call *call, unsigned index, const struct rota_spec *
 			       "it needs just one of: a list as its 'data', the parameter "
 			       "'binary_data_size', and a shared memory region");
 	else if (list)
-		rc = call_read_input(call, index, spec, document, list, err);
+		rc = call_read_input(call, index, spec, list, err);
 	else if (slice.region)
 		rc = read_shared(call, index, spec, &slice, err);
 	else
@@ -80,8 +82,7 @@ static int read_data(struct call *call, unsigned index, const struct rota_spec *
 	return rc;
 }
 
-static int read_input(struct call *call, const struct json_document *document,
-		      const struct json_object *input, struct rota_error *err)
+static int read_input(struct call *call, const struct json_value *input, struct rota_error *err)
 {
 	const struct rota_signature *signature = call->model->signature;
 	struct rota_spec spec = { 0 };
@@ -96,10 +97,10 @@ static int read_input(struct call *call, const struct json_document *document,
 		return rc;
 	rc = read_type(input, &spec, err);
 	if (!rc)
-		rc = read_shape(json_list(document, json_object_object_get(input, "shape")), &spec,
-				err);
+		rc = read_shape(json_list(input, "shape"), !signature->inputs[index].spec.rank,
+				&spec, err);
 	if (!rc)
-		rc = read_data(call, index, &spec, document, input, err);
+		rc = read_data(call, index, &spec, input, err);
 	if (rc)
 		rota_error_prefix(err, "input '%s': ", name);
 	return rc;
@@ -111,15 +112,15 @@ static enum output_form inline_form(const struct call *call, bool binary)
 	return binary && !call->streams ? OUTPUT_BINARY : OUTPUT_JSON;
 }
 
-static int read_form(struct call *call, struct call_output *output,
-		     const struct json_object *object, bool binary, struct rota_error *err)
+static int read_form(struct call *call, struct call_output *output, const struct json_value *object,
+		     bool binary, struct rota_error *err)
 {
-	struct json_object *parameters = NULL;
+	const struct json_value *parameters = NULL;
 	int rc = json_get_object(object, "parameters", &parameters, err);
 
 	if (!rc)
 		rc = json_get_bool(parameters, "binary_data", &binary, err);
-	if (!rc && json_object_get_boolean(json_object_object_get(parameters, "classification")))
+	if (!rc && json_is_set(parameters, "classification"))
 		return rota_fail(err, ROTA_UNIMPLEMENTED, "there is no classification extension");
 	if (!rc)
 		rc = region_find_slice(call->server, parameters, &output->slice, err);
@@ -127,7 +128,7 @@ static int read_form(struct call *call, struct call_output *output,
 	return rc;
 }
 
-static int read_output(struct call *call, const struct json_object *object, bool binary,
+static int read_output(struct call *call, const struct json_value *object, bool binary,
 		       struct rota_error *err)
 {
 	const struct rota_signature *signature = call->model->signature;
@@ -151,37 +152,42 @@ static int read_output(struct call *call, const struct json_object *object, bool
 	return rc;
 }
 
-static int read_outputs(struct call *call, const struct json_document *document,
-			const struct json_object *parameters, struct rota_error *err)
+static int read_outputs(struct call *call, const struct json_value *root,
+			const struct json_value *parameters, struct rota_error *err)
 {
-	struct json_object *outputs = NULL;
+	const struct json_value *outputs;
 	bool binary = false;
-	int rc = json_get_bool(parameters, "binary_data_output", &binary, err);
+	int rc = json_get_objects(root, "outputs", &outputs, err);
 
 	if (!rc)
-		rc = json_get_objects(document, "outputs", &outputs, err);
-	if (!outputs)
+		rc = json_get_bool(parameters, "binary_data_output", &binary, err);
+	if (!outputs->inner_count)
 		call_ask_for_all_outputs(call, inline_form(call, binary));
-	for (size_t i = 0; !rc && outputs && i < json_object_array_length(outputs); i++)
-		rc = read_output(call, json_object_array_get_idx(outputs, i), binary, err);
+	json_for_each(output, outputs)
+		rc = rc ?: read_output(call, output, binary, err);
 	return rc;
 }
 
-static int read_request(struct call *call, const struct json_document *document,
-			struct rota_error *err)
+static int read_inputs(struct call *call, const struct json_value *root, struct rota_error *err)
 {
-	struct json_object *parameters = NULL, *inputs = NULL;
-	int rc = json_get_object(document->root, "parameters", &parameters, err);
+	const struct json_value *inputs;
+	int rc = json_get_objects(root, "inputs", &inputs, err);
+
+	json_for_each(input, inputs)
+		rc = rc ?: read_input(call, input, err);
+	return rc;
+}
+
+static int read_request(struct call *call, const struct json_value *root, struct rota_error *err)
+{
+	const struct json_value *parameters = NULL;
+	int rc = json_get_object(root, "parameters", &parameters, err);
 
 	if (!rc)
-		rc = call_read_settings(call, document->root, parameters, err);
+		rc = call_read_settings(call, root, parameters, err);
 	if (!rc)
-		rc = read_outputs(call, document, parameters, err);
-	if (!rc)
-		rc = json_get_objects(document, "inputs", &inputs, err);
-	for (size_t i = 0; !rc && inputs && i < json_object_array_length(inputs); i++)
-		rc = read_input(call, document, json_object_array_get_idx(inputs, i), err);
-	return rc;
+		rc = read_outputs(call, root, parameters, err);
+	return rc ? rc : read_inputs(call, root, err);
 }
 
 /* Triton's C++ client would take the parameters of a shared output for a binary one's. */

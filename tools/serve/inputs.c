@@ -15,7 +15,7 @@ enum {
 	MOST_ID_BYTES = 1024
 };
 
-static int read_id(struct call *call, const struct json_object *root, struct rota_error *err)
+static int read_id(struct call *call, const struct json_value *root, struct rota_error *err)
 {
 	const char *id = NULL;
 	int rc = json_get_text(root, "id", &id, err);
@@ -30,8 +30,8 @@ static int read_id(struct call *call, const struct json_object *root, struct rot
 }
 
 /* In Triton's priorities 1 is the highest, and 0 is none. Its timeout is in microseconds. */
-int call_read_settings(struct call *call, const struct json_object *root,
-		       const struct json_object *parameters, struct rota_error *err)
+int call_read_settings(struct call *call, const struct json_value *root,
+		       const struct json_value *parameters, struct rota_error *err)
 {
 	uint64_t priority = 0, timeout_us = 0;
 	int rc = read_id(call, root, err);
@@ -42,7 +42,7 @@ int call_read_settings(struct call *call, const struct json_object *root,
 		rc = json_get_count(parameters, "timeout", &timeout_us, err);
 	if (rc)
 		return rc;
-	if (json_object_get_boolean(json_object_object_get(parameters, "sequence_id")))
+	if (json_is_set(parameters, "sequence_id"))
 		return rota_fail(err, ROTA_UNIMPLEMENTED,
 				 "there are no sequences: no state is kept between requests");
 	if (priority)
@@ -118,14 +118,14 @@ int call_make_input(struct call *call, unsigned index, const struct rota_spec *s
 }
 
 int call_read_input(struct call *call, unsigned index, const struct rota_spec *spec,
-		    const struct json_document *document, const char *list, struct rota_error *err)
+		    const char *list, struct rota_error *err)
 {
 	struct call_input *input = &call->inputs[index];
 	int rc = claim(call, index, spec, err);
 
 	if (rc)
 		return rc;
-	if (rota_spec_count(spec) > document->size_bytes / 2)
+	if (rota_spec_count(spec) > call->body.json_bytes / 2)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
 				 "the request is too short to hold all of %s",
 				 rota_spec_text(spec).text);

@@ -1,181 +1,238 @@
 #include "tools/serve/json.h"
 
-#include <limits.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/error.h"
 #include "base/scalar.h"
-#include "tools/float_text.h"
+#include "tools/serve/json_text.h"
 #include "tools/tensor_json.h"
 
-#define SPACE " \t\r\n"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
-	EXACT_DIGITS = 18 /* json-c would clamp a longer integer, but keeps a decimal's text */
+	USUAL_VALUES = 24
 };
 
-struct outliner {
-	const char *text;
-	const char *at;
-	const char *copied;	 /* the text before this is in the outline */
-	const char *next_object; /* no list that opens before this is free of objects */
-	unsigned marks;
-	ROTA_ARRAY(char) outline;
-	bool out_of_memory;
+struct parser {
+	char *text;
+	const char *at; /* what is before this may have been overwritten */
+	ROTA_ARRAY(struct json_value) values;
+	struct rota_error *err;
 };
 
-const char *json_skip_string(const char *at)
+static int read_value(struct parser *parser, const char *key, unsigned depth);
+
+static int fail_expected(const struct parser *parser, const char *expected)
 {
-	for (at++;; at += 2) {
-		at += strcspn(at, "\"\\");
-		if (*at == '"')
-			return at + 1;
-		if (!at[0] || !at[1])
-			return NULL;
-	}
+	if (!*parser->at)
+		return rota_fail(parser->err, ROTA_INVALID_ARGUMENT,
+				 "the request's JSON is malformed: it is cut short, or has a zero "
+				 "byte");
+	return rota_fail(parser->err, ROTA_INVALID_ARGUMENT,
+			 "the request's JSON is malformed: expected %s at byte %td, found '%.20s'",
+			 expected, parser->at - parser->text, parser->at);
 }
 
-/* At the list's closing bracket, or at its first object. NULL if it has neither. */
-static const char *scan_list(const char *at)
+static char *writable(const struct parser *parser)
 {
-	for (size_t depth = 0; at;) {
-		at += strcspn(at, "[]{\"");
-		if (!*at)
-			return NULL;
-		depth += (*at == '[') - (*at == ']');
-		if (*at == '{' || !depth)
-			break;
-		at = *at == '"' ? json_skip_string(at) : at + 1;
-	}
-	return at;
+	return parser->text + (parser->at - parser->text);
 }
 
-/* Brings the outline up to @end, and adds @extra. */
-static void copy_until(struct outliner *outliner, const char *end, const char *extra)
+/* Passes @mark if it is next, and any space around it. */
+static bool take(struct parser *parser, char mark)
 {
-	const size_t size_bytes = (size_t)(end - outliner->copied);
-
-	if (!rota_array_reserve(&outliner->outline, size_bytes + strlen(extra) + 1) ||
-	    !outliner->outline.items) {
-		outliner->out_of_memory = true;
-		return;
-	}
-
-	char *out = outliner->outline.items + outliner->outline.count;
-
-	out = stpcpy(mempcpy(out, outliner->copied, size_bytes), extra);
-	outliner->outline.count = (size_t)(out - outliner->outline.items);
-	outliner->copied = end;
+	parser->at = json_skip_space(parser->at);
+	if (*parser->at != mark)
+		return false;
+	parser->at = json_skip_space(parser->at + 1);
+	return true;
 }
 
-static void pass_list(struct outliner *outliner, const char *list)
+static int read_string(struct parser *parser, struct json_value *value)
 {
-	const char *end = scan_list(list);
-	char offset[ROTA_NUMBER_TEXT_BYTES];
+	char *text = writable(parser);
+	char *end = json_read_string(&parser->at, text);
 
-	if (end && *end == '{') {
-		outliner->next_object = end;
-		return;
-	}
-	outliner->at = end;
 	if (!end)
-		return;
-	*rota_unsigned_text(offset, (uint64_t)(list - outliner->text)) = '\0';
-	copy_until(outliner, list + 1, offset);
-	outliner->copied = end;
-	outliner->marks++;
-}
-
-static void pass_value(struct outliner *outliner)
-{
-	const char *value = outliner->at + strspn(outliner->at, SPACE);
-	const char *digits = value + (*value == '-');
-	const char *end = digits + strspn(digits, "0123456789");
-
-	if (*value == '[' && value > outliner->next_object)
-		pass_list(outliner, value);
-	else if (end - digits > EXACT_DIGITS && !strchr(".eE", *end))
-		copy_until(outliner, end, ".0");
-}
-
-static int fail_syntax(const char *problem, struct rota_error *err)
-{
-	return rota_fail(err, ROTA_INVALID_ARGUMENT, "the request's JSON is malformed: %s",
-			 problem);
-}
-
-static int make_outline(struct outliner *outliner, size_t size_bytes, struct rota_error *err)
-{
-	while (outliner->at && *outliner->at && outliner->marks <= JSON_MAX_OUTLINE_MARKS) {
-		const char c = *outliner->at++;
-
-		outliner->marks += c == ',' || c == '[' || c == '{';
-		if (c == '"')
-			outliner->at = json_skip_string(outliner->at - 1);
-		else if (c == ':')
-			pass_value(outliner);
-		else if (c == '\'') /* json-c would take it, and see other strings than we do */
-			return fail_syntax("a string needs double quotes", err);
-	}
-	if (outliner->marks > JSON_MAX_OUTLINE_MARKS)
-		return rota_fail(err, ROTA_INVALID_ARGUMENT,
-				 "the request's JSON has over %d values apart from its tensors",
-				 JSON_MAX_OUTLINE_MARKS);
-	if (outliner->at != outliner->text + size_bytes)
-		return fail_syntax("it is cut short, or has a zero byte", err);
-	copy_until(outliner, outliner->at, "");
-	return outliner->out_of_memory || outliner->outline.count >= INT_MAX ? rota_fail_memory(err)
-									     : ROTA_OK;
-}
-
-static int parse(const char *text, size_t size_bytes, struct json_object **out,
-		 struct rota_error *err)
-{
-	struct json_tokener *tokener = json_tokener_new_ex(JSON_MAX_DEPTH);
-
-	if (!tokener)
-		return rota_fail_memory(err);
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-	*out = json_tokener_parse_ex(tokener, text, (int)size_bytes + 1);
-
-	const enum json_tokener_error problem = json_tokener_get_error(tokener);
-
-	json_tokener_free(tokener);
-	if (problem != json_tokener_success)
-		return fail_syntax(json_tokener_error_desc(problem), err);
-	if (!json_object_is_type(*out, json_type_object))
-		return rota_fail(err, ROTA_INVALID_ARGUMENT, "the request must be a JSON object");
+		return fail_expected(parser, "one of JSON's escapes");
+	*end = '\0';
+	value->kind = JSON_STRING;
+	value->text = text;
+	value->size_bytes = (size_t)(end - text);
 	return ROTA_OK;
 }
 
-int json_read(const char *text, size_t size_bytes, struct json_document *out,
-	      struct rota_error *err)
+static int skip_list(struct parser *parser, struct json_value *value)
 {
-	struct outliner outliner = { text, text, text, .next_object = text };
-	int rc = make_outline(&outliner, size_bytes, err);
+	const char *at = parser->at;
+	size_t depth = 0;
 
-	*out = (struct json_document){ text, size_bytes, NULL };
-	if (!rc)
-		rc = parse(outliner.outline.items, outliner.outline.count, &out->root, err);
-	free(outliner.outline.items);
+	do {
+		depth += (*at == '[') - (*at == ']');
+		at = *at == '"' ? json_skip_string(at) : at + 1;
+	} while (depth && at && *(at += strcspn(at, "[]\"")));
+	value->kind = JSON_LIST;
+	value->text = parser->at;
+	parser->at = depth ? "" : at;
+	return depth ? fail_expected(parser, "a bracket") : ROTA_OK;
+}
+
+static bool is_word(const char *at, size_t length, const char *word)
+{
+	return length == strlen(word) && memcmp(at, word, length) == 0;
+}
+
+/* Loosely, since a number that is used gets read again, once its type is known. */
+static bool is_number(const char *at, size_t length)
+{
+	const size_t sign = *at == '-';
+
+	return (isdigit((unsigned char)at[sign]) && strspn(at, "0123456789+-.eE") == length) ||
+	       is_word(at, length, "NaN") || is_word(at + sign, length - sign, "Infinity");
+}
+
+/* It moves back over the mark that it follows, to make room for a zero. */
+static int read_word(struct parser *parser, struct json_value *value)
+{
+	const char *word = parser->at;
+	const size_t length = strcspn(word, ",]} \t\r\n");
+	char *text = writable(parser) - 1;
+
+	if (is_number(word, length))
+		value->kind = JSON_NUMBER;
+	else if (is_word(word, length, "true") || is_word(word, length, "false"))
+		value->kind = JSON_BOOL;
+	else if (is_word(word, length, "null"))
+		value->kind = JSON_NULL;
+	else
+		return fail_expected(parser, "a value");
+	value->text = memmove(text, word, length);
+	text[length] = '\0';
+	parser->at += length;
+	return ROTA_OK;
+}
+
+static int read_member(struct parser *parser, unsigned depth)
+{
+	struct json_value key = { 0 };
+
+	if (*parser->at != '"')
+		return fail_expected(parser, "a name in double quotes");
+
+	int rc = read_string(parser, &key);
+
+	if (rc)
+		return rc;
+	return take(parser, ':') ? read_value(parser, key.text, depth)
+				 : fail_expected(parser, "a colon");
+}
+
+/* Of the newest value, whose bracket is next. */
+static int read_items(struct parser *parser, enum json_kind kind, unsigned depth)
+{
+	const size_t index = parser->values.count - 1;
+	const char closing = kind == JSON_OBJECT ? '}' : ']';
+	int rc;
+
+	if (depth > JSON_MAX_DEPTH)
+		return rota_fail(parser->err, ROTA_INVALID_ARGUMENT,
+				 "the request's JSON is nested more than %d deep", JSON_MAX_DEPTH);
+	parser->values.items[index].kind = kind;
+	parser->at = json_skip_space(parser->at + 1);
+	if (take(parser, closing))
+		return ROTA_OK;
+	do
+		rc = kind == JSON_OBJECT ? read_member(parser, depth)
+					 : read_value(parser, NULL, depth);
+	while (!rc && take(parser, ','));
+	parser->values.items[index].inner_count = (unsigned)(parser->values.count - index - 1);
+	return rc || take(parser, closing) ? rc : fail_expected(parser, "a comma or a bracket");
+}
+
+static int read_value(struct parser *parser, const char *key, unsigned depth)
+{
+	if (parser->values.count == JSON_MAX_VALUES)
+		return rota_fail(parser->err, ROTA_INVALID_ARGUMENT,
+				 "the request's JSON has over %d values apart from its tensors",
+				 JSON_MAX_VALUES);
+	if (!rota_array_push(&parser->values, (struct json_value){ .key = key }))
+		return rota_fail_memory(parser->err);
+
+	struct json_value *value = &parser->values.items[parser->values.count - 1];
+
+	switch (*parser->at) {
+	case '"':
+		return read_string(parser, value);
+	case '{':
+		return read_items(parser, JSON_OBJECT, depth + 1);
+	case '[':
+		return *json_skip_space(parser->at + 1) == '{'
+			       ? read_items(parser, JSON_OBJECTS, depth + 1)
+			       : skip_list(parser, value);
+	default:
+		return read_word(parser, value);
+	}
+}
+
+static int read_root(struct parser *parser, size_t size_bytes)
+{
+	/* Windows begins files with one. */
+	if (strncmp(parser->at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+		parser->at += strlen(BYTE_ORDER_MARK);
+	parser->at = json_skip_space(parser->at);
+	if (*parser->at != '{')
+		return fail_expected(parser, "a JSON object, in UTF-8,");
+	if (!rota_array_reserve(&parser->values, USUAL_VALUES))
+		return rota_fail_memory(parser->err);
+
+	int rc = read_value(parser, NULL, 0);
+
+	return rc || parser->at == parser->text + size_bytes ? rc
+							     : fail_expected(parser, "its end");
+}
+
+int json_read(char *text, size_t size_bytes, struct json_value **root, struct rota_error *err)
+{
+	struct parser parser = { text, text, .err = err };
+	int rc = read_root(&parser, size_bytes);
+
+	if (rc)
+		free(parser.values.items);
+	*root = rc ? NULL : parser.values.items;
 	return rc;
 }
 
-const char *json_list(const struct json_document *document, const struct json_object *value)
+const struct json_value *json_member(const struct json_value *object, const char *key)
 {
-	if (!json_object_is_type(value, json_type_array) || json_object_array_length(value) != 1)
+	const struct json_value *found = NULL;
+
+	if (!object || object->kind != JSON_OBJECT)
 		return NULL;
+	json_for_each(member, object)
+		if (*member->key == *key && strcmp(member->key, key) == 0)
+			found = member;
+	return found && found->kind != JSON_NULL ? found : NULL;
+}
 
-	const struct json_object *item = json_object_array_get_idx(value, 0);
-	const uint64_t offset = json_object_is_type(item, json_type_int)
-					? json_object_get_uint64(item)
-					: UINT64_MAX;
+bool json_is_set(const struct json_value *object, const char *key)
+{
+	const struct json_value *value = json_member(object, key);
 
-	return offset < document->size_bytes && document->text[offset] == '['
-		       ? document->text + offset
-		       : NULL;
+	if (!value || value->kind > JSON_STRING)
+		return value;
+	if (value->kind == JSON_STRING)
+		return value->size_bytes;
+	return *value->text != 'f' && strcmp(value->text, "0") != 0;
+}
+
+const char *json_list(const struct json_value *object, const char *key)
+{
+	const struct json_value *value = json_member(object, key);
+
+	return value && value->kind == JSON_LIST ? value->text : NULL;
 }
 
 static int fail_type(const char *key, const char *expected, struct rota_error *err)
@@ -183,75 +240,89 @@ static int fail_type(const char *key, const char *expected, struct rota_error *e
 	return rota_fail(err, ROTA_INVALID_ARGUMENT, "'%s' must be %s", key, expected);
 }
 
-int json_get_text(const struct json_object *object, const char *key, const char **out,
+int json_get_text(const struct json_value *object, const char *key, const char **out,
 		  struct rota_error *err)
 {
-	struct json_object *value = json_object_object_get(object, key);
+	const struct json_value *value = json_member(object, key);
 
 	if (!value)
 		return ROTA_OK;
-	if (!json_object_is_type(value, json_type_string) ||
-	    strlen(json_object_get_string(value)) != (size_t)json_object_get_string_len(value))
+	if (value->kind != JSON_STRING || strlen(value->text) != value->size_bytes)
 		return fail_type(key, "a string, with no zero in it", err);
-	*out = json_object_get_string(value);
+	*out = value->text;
 	return ROTA_OK;
 }
 
-int json_get_count(const struct json_object *object, const char *key, uint64_t *out,
+int json_get_count(const struct json_value *object, const char *key, uint64_t *out,
 		   struct rota_error *err)
 {
-	struct json_object *value = json_object_object_get(object, key);
+	const struct json_value *value = json_member(object, key);
 
-	if (json_object_is_type(value, json_type_int) && json_object_get_int64(value) >= 0)
-		*out = json_object_get_uint64(value);
-	else if (value &&
-		 (!json_object_is_type(value, json_type_double) ||
-		  rota_scalar_parse(json_object_get_string(value), ROTA_UINT64, out, NULL)))
+	if (value &&
+	    (value->kind != JSON_NUMBER || rota_scalar_parse(value->text, ROTA_UINT64, out, NULL)))
 		return fail_type(key, "a whole number, 0 or more", err);
 	return ROTA_OK;
 }
 
-int json_get_bool(const struct json_object *object, const char *key, bool *out,
+int json_get_bool(const struct json_value *object, const char *key, bool *out,
 		  struct rota_error *err)
 {
-	const struct json_object *value = json_object_object_get(object, key);
+	const struct json_value *value = json_member(object, key);
 
-	if (json_object_is_type(value, json_type_boolean))
-		*out = json_object_get_boolean(value);
-	else if (value)
+	if (!value)
+		return ROTA_OK;
+	if (value->kind != JSON_BOOL)
 		return fail_type(key, "true or false", err);
+	*out = *value->text == 't';
 	return ROTA_OK;
 }
 
-int json_get_object(const struct json_object *object, const char *key, struct json_object **out,
+int json_get_object(const struct json_value *object, const char *key, const struct json_value **out,
 		    struct rota_error *err)
 {
-	struct json_object *value = json_object_object_get(object, key);
+	const struct json_value *value = json_member(object, key);
 
-	if (json_object_is_type(value, json_type_object))
-		*out = value;
-	else if (value)
+	if (!value)
+		return ROTA_OK;
+	if (value->kind != JSON_OBJECT)
 		return fail_type(key, "an object", err);
+	*out = value;
 	return ROTA_OK;
 }
 
-int json_get_objects(const struct json_document *document, const char *key,
-		     struct json_object **out, struct rota_error *err)
+int json_get_objects(const struct json_value *object, const char *key,
+		     const struct json_value **out, struct rota_error *err)
 {
-	struct json_object *value = json_object_object_get(document->root, key);
-	const char *list = json_list(document, value);
+	static const struct json_value none = { .kind = JSON_OBJECTS };
+	const struct json_value *value = json_member(object, key);
 
-	if (!value || (list && list[1 + strspn(list + 1, SPACE)] == ']'))
+	*out = &none;
+	if (!value || (value->kind == JSON_LIST && *json_skip_space(value->text + 1) == ']'))
 		return ROTA_OK;
 
-	bool fits = json_object_is_type(value, json_type_array);
+	bool fits = value->kind == JSON_OBJECTS;
 
-	for (size_t i = 0; fits && i < json_object_array_length(value); i++)
-		fits = json_object_is_type(json_object_array_get_idx(value, i), json_type_object);
+	json_for_each(item, value)
+		fits &= item->kind == JSON_OBJECT;
 	if (!fits)
 		return fail_type(key, "a list of objects", err);
 	*out = value;
 	return ROTA_OK;
+}
+
+const char *json_kind_name(enum json_kind kind)
+{
+	static const char *const names[] = {
+		[JSON_NULL] = "null",
+		[JSON_BOOL] = "true or false",
+		[JSON_NUMBER] = "a number",
+		[JSON_STRING] = "a string",
+		[JSON_LIST] = "a list",
+		[JSON_OBJECT] = "an object",
+		[JSON_OBJECTS] = "a list of objects",
+	};
+
+	return names[kind];
 }
 
 void json_print_text(FILE *stream, const char *before, const char *text)

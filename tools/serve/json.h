@@ -1,51 +1,73 @@
 /*
- * A request's JSON. json-c reads its outline, but would make an object of every element of a
- * tensor, at many times the cost in time and memory. So each member that is a list without
- * objects stays in the text, for lists.h to read into its place, and the outline has its offset.
+ * A request's JSON, read in place. json-c would make an object of every element of a tensor, took
+ * a fifth of the server's time even without those, and clamps long integers. Here a number stays
+ * text until its type is known, and so does a whole list, for lists.h to read into its tensor.
  */
 #ifndef ROTA_TOOLS_SERVE_JSON_H
 #define ROTA_TOOLS_SERVE_JSON_H
 
-#include <json.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include <rota/status.h>
 
 enum {
 	JSON_MAX_DEPTH = 32,
-	JSON_MAX_OUTLINE_MARKS = 16384, /* commas and opening brackets */
+	JSON_MAX_VALUES = 16384,
 };
 
-struct json_document {
-	const char *text;
-	size_t size_bytes;
-	struct json_object *root; /* an object; release it with json_object_put() */
+enum json_kind {
+	JSON_NULL,
+	JSON_BOOL,
+	JSON_NUMBER,
+	JSON_STRING,
+	JSON_LIST, /* which has not been read: its text is its opening bracket */
+	JSON_OBJECT,
+	JSON_OBJECTS, /* a list that begins with one */
 };
 
-/* A zero follows @text, which is borrowed. */
-int json_read(const char *text, size_t size_bytes, struct json_document *out,
-	      struct rota_error *err);
+/* Values lie in the order of the text, so each is followed by those within it. */
+struct json_value {
+	enum json_kind kind;
+	unsigned inner_count; /* at any depth */
+	const char *key;      /* if it is a member */
+	const char *text;     /* a scalar's ends with a zero, and a string's has no escapes */
+	size_t size_bytes;    /* of a string */
+};
 
-/* The opening bracket of @value, if it is a list that stayed in the text. Else NULL. */
-const char *json_list(const struct json_document *document, const struct json_object *value);
+#define json_for_each(item, parent)                        \
+	for (const struct json_value *item = (parent) + 1; \
+	     item <= (parent) + (parent)->inner_count; item += 1 + item->inner_count)
 
-/* Just past the string whose quote is at @at. NULL if it has no end. */
-const char *json_skip_string(const char *at);
+/* A zero ends @text, which is overwritten and borrowed. free() *@root, which is an object. */
+int json_read(char *text, size_t size_bytes, struct json_value **root, struct rota_error *err);
 
-/* These read the member @key of @object, which may be NULL, and leave *@out if it has none. */
-int json_get_text(const struct json_object *object, const char *key, const char **out,
+/* The last of that name. NULL if it is null or absent, or if @object is NULL or no object. */
+const struct json_value *json_member(const struct json_value *object, const char *key);
+
+/* Whether that member is there, and is not false, 0 or "". */
+bool json_is_set(const struct json_value *object, const char *key);
+
+/* The opening bracket of that member, if it is a JSON_LIST. Else NULL. */
+const char *json_list(const struct json_value *object, const char *key);
+
+/* These leave *@out if there is no such member. */
+int json_get_text(const struct json_value *object, const char *key, const char **out,
 		  struct rota_error *err);
-int json_get_count(const struct json_object *object, const char *key, uint64_t *out,
+int json_get_count(const struct json_value *object, const char *key, uint64_t *out,
 		   struct rota_error *err);
-int json_get_bool(const struct json_object *object, const char *key, bool *out,
+int json_get_bool(const struct json_value *object, const char *key, bool *out,
 		  struct rota_error *err);
-int json_get_object(const struct json_object *object, const char *key, struct json_object **out,
+int json_get_object(const struct json_value *object, const char *key, const struct json_value **out,
 		    struct rota_error *err);
 
-/* Likewise for a list of objects. An empty one counts as none. */
-int json_get_objects(const struct json_document *document, const char *key,
-		     struct json_object **out, struct rota_error *err);
+/* Likewise for a list of objects, where none at all gives an empty one. */
+int json_get_objects(const struct json_value *object, const char *key,
+		     const struct json_value **out, struct rota_error *err);
+
+/* Such as "a number". */
+const char *json_kind_name(enum json_kind kind);
 
 /* Prints @before as it is, and then @text as a string. */
 void json_print_text(FILE *stream, const char *before, const char *text);

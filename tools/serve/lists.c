@@ -9,7 +9,7 @@
 
 #include "base/scalar.h"
 #include "base/spec.h"
-#include "tools/serve/json.h"
+#include "tools/serve/json_text.h"
 #include "tools/tensor_json.h"
 
 #define AFTER_NUMBER ",[] \t\r\n"
@@ -34,14 +34,6 @@ struct decimal {
 	int exponent;
 	bool negative;
 };
-
-static const char *skip_space(const char *at)
-{
-	while ((unsigned char)*at <= ' ' &&
-	       (*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r'))
-		at++;
-	return at;
-}
 
 static bool is_digit(char c)
 {
@@ -189,47 +181,34 @@ int append_string_element(http_bytes *out, const char *text, size_t size_bytes,
 	return ROTA_OK;
 }
 
-static int read_escaped_string(const struct reader *reader, size_t size_bytes)
-{
-	struct json_tokener *tokener = json_tokener_new_ex(1);
-
-	if (!tokener)
-		return rota_fail_memory(reader->err);
-
-	struct json_object *string = json_tokener_parse_ex(tokener, reader->at, (int)size_bytes);
-	int rc = string ? append_string_element(reader->strings, json_object_get_string(string),
-						(size_t)json_object_get_string_len(string),
-						reader->err)
-			: fail_expected(reader, "a string with JSON's escapes");
-
-	json_object_put(string);
-	json_tokener_free(tokener);
-	return rc;
-}
-
 static int read_string(struct reader *reader)
 {
 	const char *end = *reader->at == '"' ? json_skip_string(reader->at) : NULL;
+	http_bytes *strings = reader->strings;
+	uint32_t length;
 
 	if (!end || end - reader->at > INT_MAX)
 		return fail_expected(reader, "a string");
+	if (!rota_array_reserve(strings, sizeof(length) + (size_t)(end - reader->at)))
+		return rota_fail_memory(reader->err);
 
-	const size_t size_bytes = (size_t)(end - reader->at);
-	int rc = memchr(reader->at, '\\', size_bytes)
-			 ? read_escaped_string(reader, size_bytes)
-			 : append_string_element(reader->strings, reader->at + 1, size_bytes - 2,
-						 reader->err);
+	char *const text = strings->items + strings->count + sizeof(length);
+	const char *out = json_read_string(&reader->at, text);
 
-	reader->at = end;
-	return rc;
+	if (!out)
+		return fail_expected(reader, "one of JSON's escapes");
+	length = htole32((uint32_t)(out - text));
+	memcpy(text - sizeof(length), &length, sizeof(length));
+	strings->count = (size_t)(out - strings->items);
+	return ROTA_OK;
 }
 
 /* Passes @mark, which is due after @found items of a list that must have @count. */
 static int pass(struct reader *reader, char mark, int64_t found, int64_t count)
 {
-	reader->at = skip_space(reader->at);
+	reader->at = json_skip_space(reader->at);
 	if (*reader->at == mark) {
-		reader->at = skip_space(reader->at + 1);
+		reader->at = json_skip_space(reader->at + 1);
 		return ROTA_OK;
 	}
 	if (mark == '[')
@@ -261,7 +240,7 @@ static int read_list(struct reader *reader, const struct rota_spec *spec)
 {
 	const int64_t count = (int64_t)rota_spec_count(spec);
 
-	return spec->rank > 1 && *skip_space(reader->at + 1) == '['
+	return spec->rank > 1 && *json_skip_space(reader->at + 1) == '['
 		       ? read_axes(reader, spec->dims, spec->rank)
 		       : read_axes(reader, &count, 1);
 }
@@ -280,7 +259,7 @@ int list_read_strings(const char *list, const struct rota_spec *spec, http_bytes
 
 static int64_t count_items(const char *list)
 {
-	int64_t count = *skip_space(list + 1) != ']';
+	int64_t count = *json_skip_space(list + 1) != ']';
 	const char *at = list + 1;
 
 	for (size_t depth = 1; depth && at && *at;
@@ -293,7 +272,7 @@ static int64_t count_items(const char *list)
 
 int list_measure(const char *list, struct rota_spec *spec, struct rota_error *err)
 {
-	for (spec->rank = 0; *list == '['; list = skip_space(list + 1)) {
+	for (spec->rank = 0; *list == '['; list = json_skip_space(list + 1)) {
 		if (spec->rank == ROTA_MAX_RANK)
 			return rota_fail(err, ROTA_INVALID_ARGUMENT,
 					 "lists are nested more than %d deep", ROTA_MAX_RANK);

@@ -44,7 +44,7 @@ static int check_within(uint64_t offset, uint64_t size_bytes, const char *whole,
 			 size_bytes, offset, whole_bytes, whole);
 }
 
-int region_find_slice(const struct server *server, const struct json_object *parameters,
+int region_find_slice(const struct server *server, const struct json_value *parameters,
 		      struct region_slice *out, struct rota_error *err)
 {
 	const char *name = NULL;
@@ -174,8 +174,7 @@ void serve_regions(const struct visit *visit)
 	http_respond(visit->connection, 200, HTTP_JSON);
 }
 
-static int open_region(struct region *region, const struct json_object *root,
-		       struct rota_error *err)
+static int open_region(struct region *region, const struct json_value *root, struct rota_error *err)
 {
 	const char *key = "";
 	struct stat file;
@@ -200,7 +199,7 @@ static int open_region(struct region *region, const struct json_object *root,
 			    S_ISREG(file.st_mode) ? (uint64_t)file.st_size : 0, err);
 }
 
-static int add_region(struct server *server, const char *name, const struct json_object *root,
+static int add_region(struct server *server, const char *name, const struct json_value *root,
 		      struct rota_error *err)
 {
 	if (find(server, name))
@@ -245,16 +244,16 @@ static void take_registration(struct http_exchange *exchange, const char *data, 
 
 static void finish_registration(struct http_exchange *exchange)
 {
-	const struct registration *registration = registration_of(exchange);
-	struct json_document document;
+	struct registration *registration = registration_of(exchange);
+	struct json_value *root;
 	struct rota_error err;
 
-	if (json_read(registration->text, registration->size_bytes, &document, &err) ||
-	    add_region(registration->server, registration->name, document.root, &err))
+	if (json_read(registration->text, registration->size_bytes, &root, &err) ||
+	    add_region(registration->server, registration->name, root, &err))
 		http_refuse(exchange->connection, 400, "%s", err.message);
 	else
 		http_respond(exchange->connection, 200, "");
-	json_object_put(document.root);
+	free(root);
 }
 
 static void free_registration(struct http_exchange *exchange)

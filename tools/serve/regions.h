@@ -25,7 +25,7 @@ struct region_slice {
 };
 
 /* Holds the slice that a tensor's @parameters name. If they name none, its region is NULL. */
-int region_find_slice(const struct server *server, const struct json_object *parameters,
+int region_find_slice(const struct server *server, const struct json_value *parameters,
 		      struct region_slice *out, struct rota_error *err);
 
 /* NULL is ignored. */
