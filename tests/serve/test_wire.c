@@ -30,6 +30,7 @@ static const struct {
 	{ GENERATE "Connection: close\r\n" THREE, 200, "-3", true },
 	{ "GET /v2 HTTP/1.0\r\n\r\n", 200, "rota", true },
 	{ "GET /v2 HTTP/1.0\r\nConnection: keep-alive\r\n\r\n", 200, "rota", false },
+	{ "GET http://localhost/v2?a=http://b/c HTTP/1.1\r\n\r\n", 200, "rota", false },
 	{ "DELETE /v2 HTTP/1.1\r\n\r\n", 405, "GET", false },
 	{ "POST /absent HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n", 404, "",
 	  true },
@@ -82,6 +83,18 @@ START_TEST(pipelining_head_continue_and_old_streams)
 	require(strncmp(rest, "data: ", strlen("data: ")) == 0 && strstr(rest, "\"rest\": 0}\n\n"));
 	fclose(connection);
 	stop_server(&server);
+}
+END_TEST
+
+START_TEST(a_blank_line_after_a_body_is_no_request_to_wait_for)
+{
+	const struct test_server server = start_server("--drain-limit 3600 --client-timeout 3600");
+	FILE *connection = connect_to(&server);
+
+	send_text(connection, GENERATE THREE "\r\n");
+	expect_response(read_response(connection), 200, "-3");
+	stop_server(&server);
+	fclose(connection);
 }
 END_TEST
 
@@ -218,6 +231,7 @@ Suite *test_suite(void)
 
 	tcase_add_test(tests, a_connection_lasts_unless_its_framing_is_in_doubt);
 	tcase_add_test(tests, pipelining_head_continue_and_old_streams);
+	tcase_add_test(tests, a_blank_line_after_a_body_is_no_request_to_wait_for);
 	tcase_add_test(tests, any_encoding_in_any_pieces_gives_the_same_answer);
 	tcase_add_test(tests, heads_chunks_and_inflated_bodies_have_limits);
 	return suite;

@@ -253,7 +253,8 @@ static bool step(struct http_connection *connection)
 
 static bool is_idle(const struct http_connection *connection)
 {
-	return connection->request.reading == READING_HEAD && !connection->input_bytes;
+	return connection->request.reading == READING_HEAD && !connection->request.has_begun &&
+	       connection->parsed_bytes == connection->input_bytes;
 }
 
 /* Whether it is the client that holds things up, and not the handler. */

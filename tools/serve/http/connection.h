@@ -32,6 +32,7 @@ struct http_request {
 	struct http_head head;
 	struct http_span target, name, value;
 	uint64_t body_bytes_read; /* with the framing of any chunks */
+	bool has_begun; /* with more than the blank lines that some clients leave after a body */
 	bool expects_continue;
 	bool omits_body; /* of its response, since its method is HEAD */
 	bool is_last;

@@ -10,6 +10,12 @@ static struct http_request *request_of(const llhttp_t *parser)
 	return &((struct http_connection *)parser->data)->request;
 }
 
+static int on_begin(llhttp_t *parser)
+{
+	request_of(parser)->has_begun = true;
+	return HPE_OK;
+}
+
 /* A head's pieces come in order, and lie side by side in the connection's own input. */
 static int extend(struct http_span *span, const char *at, size_t size_bytes)
 {
@@ -103,6 +109,7 @@ static int on_end(llhttp_t *parser)
 void http_expect_request(struct http_connection *connection)
 {
 	static const llhttp_settings_t settings = {
+		.on_message_begin = on_begin,
 		.on_url = on_target,
 		.on_header_field = on_name,
 		.on_header_value = on_value,
@@ -124,6 +131,14 @@ static void refuse_size(struct http_connection *connection)
 		     connection->server->limits->body_bytes);
 }
 
+/* A client that takes this server for a proxy names the scheme and the host too. */
+static char *path_of(char *target)
+{
+	char *host = *target == '/' ? NULL : strstr(target, "://");
+
+	return host ? strchrnul(host + strlen("://"), '/') : target;
+}
+
 static void hand_over(struct http_connection *connection)
 {
 	struct http_server *server = connection->server;
@@ -136,7 +151,7 @@ static void hand_over(struct http_connection *connection)
 	head->method = parser->method == HTTP_POST			   ? HTTP_METHOD_POST
 		       : parser->method == HTTP_GET || request->omits_body ? HTTP_METHOD_GET
 									   : HTTP_METHOD_OTHER;
-	head->target = text_of(request->target);
+	head->target = path_of(text_of(request->target));
 	head->body_bytes = parser->flags & F_CHUNKED ? HTTP_UNKNOWN_SIZE : parser->content_length;
 	if (parser->http_major != 1)
 		http_abandon(connection, 505, "this server speaks HTTP/1.1, and not gRPC");
