@@ -27,8 +27,7 @@ enum {
 enum company {
 	ALONE,
 	SHARING,    /* with a member that is awake */
-	IN_THE_WAY, /* of a kernel that has a thread for each of its worker's cores, or of a backlog
-		     */
+	IN_THE_WAY, /* of a backlog, or of a kernel with a thread for each of its worker's cores */
 };
 
 int rota_spinning_decide(unsigned process_count, struct rota_spinning *out, struct rota_error *err)
@@ -292,9 +291,12 @@ bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
 	    now_ns > waiter->settled_until_ns && move_to_free_cpu(endpoint, now_ns))
 		return true;
 	waiter->polls_between_pauses = company == ALONE ? POLLS_BETWEEN_PAUSES : 0;
-	if (spent || company == IN_THE_WAY || (company == SHARING && contended))
+
+	const bool gives_way = company == SHARING || waiter->has_callers;
+
+	if (spent || company == IN_THE_WAY || (gives_way && contended))
 		go_to_sleep(endpoint, wait, ROTA_LESSER(wait->deadline_ns, ask_ns));
-	else if (company == SHARING || waiter->has_callers || waiter->guard /* for its lock */)
+	else if (gives_way || waiter->guard /* for its lock */)
 		yield(waiter, now_ns);
 	else
 		wait->paused_ns = now_ns;

@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "client/client.h"
+#include "client/loop.h"
 #include "tests/command/example.h"
 #include "tests/serve/client.h"
 #include "tests/support/job.h"
@@ -296,6 +298,27 @@ START_TEST(local_programs_attach_by_the_name_that_was_given)
 }
 END_TEST
 
+/* Beside a busy program, each yield would cost a request a whole time slice. */
+START_TEST(a_server_that_has_been_kept_off_its_cpu_sleeps_instead_of_yielding)
+{
+	const struct test_server server = start_server("--no-http");
+	struct rota_reactor *reactor;
+	struct rota_client *client;
+	struct rota_error err;
+
+	assert_ok(rota_client_open_for_loop(server.job, &client, &reactor, &err));
+
+	struct rota_waiter *waiter = &client->endpoint->waiter;
+	const uint32_t sleeps = waiter->sleeps;
+	struct rota_wait wait = ROTA_WAIT_UNTIL(rota_deadline_after(50 * ROTA_MS));
+
+	waiter->contended_until_ns = ROTA_NEVER;
+	require(!rota_endpoint_pause(client->endpoint, &wait) || waiter->sleeps == sleeps + 1);
+	rota_client_close(client);
+	stop_server(&server);
+}
+END_TEST
+
 static const struct example mistakes[] = {
 	{ "\"$ROTA_PROGRAM\" serve 2>&1", 2, { "from 1 to 64 graph files" } },
 	{ SERVE "--http localhost 2>&1", 2, { "such as 0.0.0.0:8000", "not 'localhost'" } },
@@ -322,6 +345,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_busy_region_outlives_its_name_and_bounds_are_checked);
 	tcase_add_test(tests, a_killed_server_starts_again_on_its_port);
 	tcase_add_loop_test(tests, local_programs_attach_by_the_name_that_was_given, 0, 2);
+	tcase_add_test(tests, a_server_that_has_been_kept_off_its_cpu_sleeps_instead_of_yielding);
 	tcase_add_loop_test(tests, a_mistake_is_named, 0, ROTA_COUNT(mistakes));
 	return suite;
 }
