@@ -1,4 +1,5 @@
 /* The HTTP server, in this process, over a socket pair and in front of a real job. */
+#include <json.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
