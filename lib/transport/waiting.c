@@ -13,7 +13,8 @@
 #define MOST_BUDGET_NS (2 * ROTA_MS)
 /* Being kept off the CPU for this long means that another task has had a whole time slice. */
 #define LONG_ABSENCE_NS (500 * ROTA_US)
-#define CONTENTION_LASTS_NS (20 * ROTA_MS)
+#define LEAST_CONTENTION_NS (20 * ROTA_MS)
+#define MOST_CONTENTION_NS (320 * ROTA_MS)
 #define BETWEEN_MOVES_NS (2 * ROTA_MS)
 #define LONGEST_SILENCE_NS (50 * ROTA_MS)
 
@@ -224,6 +225,16 @@ static void go_to_sleep(struct rota_endpoint *endpoint, const struct rota_wait *
 	waiter->budget_ns = ROTA_GREATER(ROTA_LESSER(budget_ns, MOST_BUDGET_NS), LEAST_BUDGET_NS);
 }
 
+/* Finding that it has not ended costs another time slice, so that is tried less and less often. */
+static void note_contention(struct rota_waiter *waiter, int64_t now_ns)
+{
+	if (now_ns > waiter->contended_until_ns + LEAST_CONTENTION_NS)
+		waiter->contention_ns = LEAST_CONTENTION_NS;
+	else if (now_ns >= waiter->contended_until_ns)
+		waiter->contention_ns = ROTA_LESSER(2 * waiter->contention_ns, MOST_CONTENTION_NS);
+	waiter->contended_until_ns = now_ns + waiter->contention_ns;
+}
+
 static void yield(struct rota_waiter *waiter, int64_t now_ns)
 {
 	if (waiter->guard && rota_guard_give_way(waiter->guard))
@@ -233,7 +244,7 @@ static void yield(struct rota_waiter *waiter, int64_t now_ns)
 	take_hold(waiter->guard);
 	/* A sleeper is let back on as soon as it is woken; one that yields waits for its turn. */
 	if (rota_now_ns() - now_ns > LONG_ABSENCE_NS)
-		waiter->contended_until_ns = now_ns + CONTENTION_LASTS_NS;
+		note_contention(waiter, now_ns);
 }
 
 static ROTA_COLD bool is_interrupted(const struct rota_waiter *waiter, struct rota_wait *wait)
@@ -270,7 +281,7 @@ bool rota_endpoint_pause(struct rota_endpoint *endpoint, struct rota_wait *wait)
 	if (!wait->began_ns)
 		wait->began_ns = now_ns;
 	if (wait->paused_ns && now_ns - wait->paused_ns > LONG_ABSENCE_NS)
-		waiter->contended_until_ns = now_ns + CONTENTION_LASTS_NS;
+		note_contention(waiter, now_ns);
 	wait->polled = 0;
 	wait->paused_ns = 0;
 

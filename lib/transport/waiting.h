@@ -32,6 +32,7 @@ struct rota_waiter {
 	int64_t settled_until_ns;
 	int64_t budget_ns;
 	int64_t contended_until_ns; /* something else has lately kept it off its CPU */
+	int64_t contention_ns;	    /* how long that was last expected to go on */
 	int64_t silent_since_ns;    /* or 0; see rota_endpoint_note_silence() */
 	uint32_t next_seat;	    /* where to look for company */
 	uint32_t sleeps;

@@ -312,7 +312,7 @@ START_TEST(a_server_that_has_been_kept_off_its_cpu_sleeps_instead_of_yielding)
 	const uint32_t sleeps = waiter->sleeps;
 	struct rota_wait wait = ROTA_WAIT_UNTIL(rota_deadline_after(50 * ROTA_MS));
 
-	waiter->contended_until_ns = ROTA_NEVER;
+	waiter->contended_until_ns = rota_deadline_after(3600 * ROTA_SECOND);
 	require(!rota_endpoint_pause(client->endpoint, &wait) || waiter->sleeps == sleeps + 1);
 	rota_client_close(client);
 	stop_server(&server);
