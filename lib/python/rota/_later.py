@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import functools
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -38,6 +39,8 @@ async def _watch(pending: Any, batch: _rota.Batch) -> asyncio.Future[Any]:
 
 
 def _run_for_ever(loop: asyncio.AbstractEventLoop) -> None:
+    if torch := sys.modules.get("torch"):
+        torch.set_grad_enabled(False)  # which holds for one thread
     while True:
         try:
             loop.run_forever()
