@@ -154,7 +154,10 @@ static struct rota_member *present(const struct rota_supervisor *supervisor,
 		       : NULL;
 }
 
-/* A worker's successor has new connections. Nothing can give those to a client or a rank. */
+/*
+ * A worker's successor has new connections. Nothing can give those to a client or a rank. A client
+ * goes whichever end has complained, since the worker has others to serve.
+ */
 static void uphold(struct rota_supervisor *supervisor, struct rota_complaint *complaint)
 {
 	const struct rota_board *board = supervisor->board;
@@ -167,7 +170,13 @@ static void uphold(struct rota_supervisor *supervisor, struct rota_complaint *co
 		"%s cannot reach %s on %s: ", rota_seat_text(board, member->seat).text,
 		rota_seat_text(board, complaint->peer.number).text,
 		rota_host_text(board, rota_board_host_of(board, complaint->peer.number)).text);
-	if (member->worker)
+	if (complaint->peer.number >= board->device_count)
+		rota_supervisor_judge(
+			supervisor, member->seat,
+			&(struct rota_packet){ ROTA_LAYOUT_VERSION, ROTA_PACKET_FAILED,
+					       complaint->peer.number, complaint->peer.incarnation,
+					       .error = complaint->cause });
+	else if (member->worker)
 		rota_worker_lose(member->worker, &complaint->cause);
 	else if (board->has_ranks)
 		rota_supervisor_fail(supervisor, &complaint->cause);

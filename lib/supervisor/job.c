@@ -68,30 +68,19 @@ void rota_job_invent_name(char name[ROTA_MAX_JOB_NAME + 1])
 	snprintf(name, ROTA_MAX_JOB_NAME + 1, "%d-%" PRIx64, getpid(), rota_now_ns());
 }
 
-static int check_hosts(const struct rota_job_options *options, struct rota_error *err)
+static int check_hosts(const struct rota_hosts *hosts, struct rota_error *err)
 {
-	const struct rota_hosts *hosts = options->hosts;
-
 	if (hosts->count > ROTA_MAX_HOSTS)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%u hosts; the limit is %d",
 				 hosts->count, ROTA_MAX_HOSTS);
 	if (hosts->index >= hosts->count || !hosts->gather)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT,
 				 "hosts need an index below their count, and a way to gather");
-	if (options->rank_count % hosts->count)
-		return rota_fail(err, ROTA_INVALID_ARGUMENT,
-				 "%u ranks cannot be shared equally among %u hosts",
-				 options->rank_count, hosts->count);
 	return ROTA_OK;
 }
 
 static int check_options(const struct rota_job_options *options, struct rota_error *err)
 {
-	if (options->size != sizeof(*options))
-		return rota_fail(
-			err, ROTA_INVALID_ARGUMENT,
-			"the options' size is %zu; set it to sizeof(struct rota_job_options)",
-			options->size);
 	if (!options->graph_count == !options->rank_count)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "a job has either graphs or ranks");
 	if (options->graph_count > ROTA_MAX_GRAPHS)
@@ -100,8 +89,10 @@ static int check_options(const struct rota_job_options *options, struct rota_err
 	if (options->rank_count > ROTA_MAX_DEVICES)
 		return rota_fail(err, ROTA_INVALID_ARGUMENT, "%u ranks; the limit is %d",
 				 options->rank_count, ROTA_MAX_DEVICES);
-	if (options->hosts && check_hosts(options, err))
-		return ROTA_INVALID_ARGUMENT;
+	if (options->hosts && options->rank_count % options->hosts->count)
+		return rota_fail(err, ROTA_INVALID_ARGUMENT,
+				 "%u ranks cannot be shared equally among %u hosts",
+				 options->rank_count, options->hosts->count);
 	return options->name ? rota_control_check_name(options->name, err) : ROTA_OK;
 }
 
@@ -269,31 +260,36 @@ static int await_outcome(const struct rota_job *job, const char *event, struct r
 }
 
 static int start_supervisor(struct rota_job *job, const struct rota_job_options *options,
-			    struct rota_packet *request, struct rota_error *err)
+			    struct rota_error *err)
 {
+	struct rota_packet request = { .kind = ROTA_PACKET_START };
 	struct rota_fds plans = { 0 };
-	int rc = compile_graphs(options, &plans, err);
+	int rc = check_options(options, err);
 
-	memcpy(request->start.name, job->name, sizeof(job->name));
-	request->start.rank_count = options->rank_count;
+	memcpy(request.start.name, job->name, sizeof(job->name));
+	request.start.rank_count = options->rank_count;
 	if (options->hosts) {
-		request->start.host_count = options->hosts->count;
-		request->start.host_index = options->hosts->index;
+		request.start.host_count = options->hosts->count;
+		request.start.host_index = options->hosts->index;
 	}
 	if (!rc)
+		rc = choose_policy(options, &request.start.policy, err);
+	if (!rc)
+		rc = compile_graphs(options, &plans, err);
+	if (!rc)
 		rc = start_role(job, "supervisor", err);
-	if (!rc && (rc = rota_control_send(job->socket, request, &plans)))
+	if (!rc && (rc = rota_control_send(job->socket, &request, &plans)))
 		rc = rota_control_fail(rc, err);
 	rota_fds_close(&plans);
 	return rc;
 }
 
 static int start_and_meet(struct rota_job *job, const struct rota_job_options *options,
-			  struct rota_packet *request, struct rota_error *err)
+			  struct rota_error *err)
 {
 	struct rota_error failure;
 
-	if (start_supervisor(job, options, request, &failure) == ROTA_OK)
+	if (start_supervisor(job, options, &failure) == ROTA_OK)
 		return job->has_hosts ? rota_meeting_attend(options->hosts, job->socket, err)
 				      : ROTA_OK;
 	if (job->has_hosts)
@@ -304,13 +300,13 @@ static int start_and_meet(struct rota_job *job, const struct rota_job_options *o
 int rota_job_start(const struct rota_job_options *options, struct rota_job **out,
 		   struct rota_error *err)
 {
-	struct rota_packet request = { .kind = ROTA_PACKET_START };
-	int rc = check_options(options, err);
-
-	if (!rc)
-		rc = choose_policy(options, &request.start.policy, err);
-	if (rc)
-		return rc;
+	if (options->size != sizeof(*options))
+		return rota_fail(
+			err, ROTA_INVALID_ARGUMENT,
+			"the options' size is %zu; set it to sizeof(struct rota_job_options)",
+			options->size);
+	if (options->hosts && check_hosts(options->hosts, err))
+		return ROTA_INVALID_ARGUMENT;
 
 	struct rota_job *job = calloc(1, sizeof(*job));
 
@@ -324,7 +320,9 @@ int rota_job_start(const struct rota_job_options *options, struct rota_job **out
 		snprintf(job->name, sizeof(job->name), "%s", options->name);
 	else
 		rota_job_invent_name(job->name);
-	rc = start_and_meet(job, options, &request, err);
+
+	int rc = start_and_meet(job, options, err);
+
 	if (!rc)
 		rc = await_outcome(job, "job's start", err);
 	if (rc)

@@ -15,6 +15,12 @@ enum {
 	POLLS_PER_QUIET_LOOK = 256,
 };
 
+/* For a process that exits without closing them. */
+static struct {
+	pthread_mutex_t lock;
+	struct rota_list list;
+} open_envoys = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
 static struct rota_span *span_at(struct rota_list *place)
 {
 	return rota_container_of(place, struct rota_span, place);
@@ -209,6 +215,72 @@ void rota_envoy_finish(struct rota_envoy *envoy)
 	rota_envoy_leave(envoy);
 }
 
+static void stop_courier(struct rota_envoy *envoy)
+{
+	if (!envoy->has_courier)
+		return;
+	atomic_store(&envoy->is_closing, true);
+	eventfd_write(envoy->bell_fd, 1);
+	pthread_join(envoy->courier, NULL);
+	envoy->has_courier = false;
+}
+
+/* A signal's handler may have called exit() on the thread that has the lock. */
+static bool can_enter(struct rota_envoy *envoy)
+{
+	const struct timespec deadline = { .tv_sec = rota_now_ns() / ROTA_SECOND + 2 };
+
+	return !pthread_mutex_clocklock(&envoy->lock, CLOCK_MONOTONIC, &deadline) &&
+	       !pthread_mutex_unlock(&envoy->lock);
+}
+
+/* Within a host, what a rank has sent outlives it. And UCX is about to be taken apart. */
+static void finish_all(void)
+{
+	pthread_mutex_lock(&open_envoys.lock);
+	rota_list_for_each(place, &open_envoys.list) {
+		struct rota_envoy *envoy = rota_container_of(place, struct rota_envoy, place);
+
+		if (!can_enter(envoy))
+			continue;
+		if (envoy->endpoint->board->has_ranks)
+			rota_envoy_finish(envoy);
+		stop_courier(envoy);
+	}
+	pthread_mutex_unlock(&open_envoys.lock);
+}
+
+static void forget_all(void)
+{
+	open_envoys.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	rota_list_init(&open_envoys.list);
+}
+
+/* Call it once UCX has been loaded, so as to come before that library's own handlers. */
+static void watch_exit(void)
+{
+	rota_list_init(&open_envoys.list);
+	pthread_atfork(NULL, NULL, forget_all);
+	atexit(finish_all);
+}
+
+static void enlist(struct rota_envoy *envoy)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, watch_exit);
+	pthread_mutex_lock(&open_envoys.lock);
+	rota_list_append(&open_envoys.list, &envoy->place);
+	pthread_mutex_unlock(&open_envoys.lock);
+}
+
+static void delist(struct rota_envoy *envoy)
+{
+	pthread_mutex_lock(&open_envoys.lock);
+	rota_list_remove(&envoy->place);
+	pthread_mutex_unlock(&open_envoys.lock);
+}
+
 static void collect(struct rota_store *store)
 {
 	rota_list_for_each(place, &rota_container_of(store, struct rota_envoy, store)->spans)
@@ -236,6 +308,7 @@ static int start(struct rota_envoy *envoy, struct rota_error *err)
 	if (rc)
 		return rota_fail_errno(err, rc, "cannot start a thread for the network");
 	envoy->has_courier = true;
+	enlist(envoy);
 	return rota_control_send_packed(endpoint->socket.fd, ROTA_PACKET_ADDRESS, &address,
 					sizeof(address), err);
 }
@@ -264,6 +337,7 @@ int rota_envoy_open(struct rota_endpoint *endpoint, struct rota_error *err)
 	envoy->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	envoy->memory_fd = rota_segment_create("rota-envoy");
 	envoy->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	rota_list_init(&envoy->place);
 	rota_list_init(&envoy->spans);
 	rota_store_init(&envoy->store, envoy->memory_fd, ROTA_ARENA_START, &hooks);
 	if (envoy->memory_fd < 0 || envoy->bell_fd < 0)
@@ -275,11 +349,8 @@ void rota_envoy_close(struct rota_envoy *envoy)
 {
 	if (!envoy)
 		return;
-	if (envoy->has_courier) {
-		atomic_store(&envoy->is_closing, true);
-		eventfd_write(envoy->bell_fd, 1);
-		pthread_join(envoy->courier, NULL);
-	}
+	delist(envoy);
+	stop_courier(envoy);
 	rota_net_close(envoy->net);
 	rota_list_for_each(place, &envoy->spans)
 		rota_span_free(span_at(place));

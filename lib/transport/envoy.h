@@ -49,7 +49,7 @@ void rota_envoy_after_sleep(struct rota_envoy *envoy);
  */
 void rota_envoy_await_contact(struct rota_envoy *envoy);
 
-/* Likewise, until all that was sent has reached the peers' rings. */
+/* Likewise, until all that was sent has reached the peers' rings. For a rank, exit() calls it. */
 void rota_envoy_finish(struct rota_envoy *envoy);
 
 /* Makes a link to the peer whose address is packed in @address_fd. A span is its envoy's part. */

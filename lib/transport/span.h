@@ -25,6 +25,7 @@ struct rota_span {
 
 struct rota_envoy {
 	struct rota_endpoint *endpoint;
+	struct rota_list place; /* among the process's, which have a lock of their own */
 	pthread_mutex_t lock;
 	struct rota_net *net;
 	struct rota_list spans;

@@ -1,6 +1,7 @@
 /* Jobs of graphs on several hosts: their answers, and what follows a loss. */
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "client/client.h"
 #include "tests/support/hosts.h"
@@ -196,6 +197,32 @@ START_TEST(a_lost_host_fails_the_steps_in_flight_by_name)
 }
 END_TEST
 
+/* Both ends complain, within a heartbeat of each other. */
+START_TEST(a_clients_broken_connection_costs_no_worker)
+{
+	setenv("ROTA_HOST_TIMEOUT", "2", true);
+
+	struct test_job job = start(3, TEXTS(collatz));
+
+	walk_from_27(job.model);
+	break_own_connections();
+
+	struct rota_request *request = prepare_request(job.model, INPUTS(DOUBLE(27)));
+
+	assert_fails(rota_request_submit(request, &err)
+			     ?: rota_request_wait(request, PATIENCE_NS, &err),
+		     ROTA_UNAVAILABLE, " cannot reach ");
+
+	struct test_job other = attach_to(&job);
+
+	usleep(400000);
+	walk_from_27(other.model);
+	require(!restarts_of(&job, 0) && !restarts_of(&job, 1));
+	rota_client_close(other.client);
+	stop(&job, 3);
+}
+END_TEST
+
 #define ADD(number, device)                                       \
 	"name: g\ninputs: [{name: x, dtype: int32, shape: []}]\n" \
 	"outputs: {y: {Add: [x, " #number "], device: " device "}}\n"
@@ -288,6 +315,7 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_node_that_fails_on_one_host_ends_the_step_on_all);
 	tcase_add_test(tests, a_worker_on_another_host_is_replaced);
 	tcase_add_loop_test(tests, a_lost_host_fails_the_steps_in_flight_by_name, 0, 3);
+	tcase_add_test(tests, a_clients_broken_connection_costs_no_worker);
 	tcase_add_loop_test(tests, what_one_host_cannot_run_is_refused_on_all, 0,
 			    ROTA_COUNT(refusals));
 	tcase_add_test(tests, another_release_is_refused_by_name);

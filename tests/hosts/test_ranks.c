@@ -1,8 +1,6 @@
 /* Jobs of ranks on several hosts. */
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "tests/rank/trial.h"
@@ -10,7 +8,6 @@
 #include "tests/support/random.h"
 
 #define MIB ((size_t)1 << 20)
-#define MOST_FDS 256
 
 static struct rota_error err;
 
@@ -42,33 +39,71 @@ static struct rota_tensor message(unsigned index)
 				     { ROTA_UINT8, 1, { (int64_t)size_bytes } } };
 }
 
-/* The sender makes no call while they travel, or has left before the receiver makes one. */
-START_TEST(what_was_sent_arrives_in_order_with_no_more_help)
+static void send_messages(struct rota_key *key)
 {
-	struct rota_rank *rank = become_ranks_on_hosts(2, 2);
-	struct rota_key *key = open_key(rank, "x");
-
-	for (unsigned i = 0; is_sender() && i < 20; i++) {
+	for (unsigned i = 0; i < 20; i++) {
 		const struct rota_tensor tensor = message(i);
 
 		assert_ok(rota_send(key, &tensor, NULL, &err));
 	}
-	if (_i && is_sender())
-		rota_rank_leave(rank);
-	meet();
-	for (unsigned i = 0; is_receiver() && i < 20; i++) {
+}
+
+static void receive_messages(struct rota_key *key)
+{
+	for (unsigned i = 0; i < 20; i++) {
 		struct rota_delivery delivery;
 
 		assert_ok(rota_receive(key, NULL, &delivery, &err));
 		assert_same_tensor(delivery.tensor, message(i));
 		rota_tensor_release(delivery.tensor);
 	}
+}
+
+/* The sender makes no call while they travel, or has left before the receiver makes one. */
+START_TEST(what_was_sent_arrives_in_order_with_no_more_help)
+{
+	struct rota_rank *rank = become_ranks_on_hosts(2, 2);
+	struct rota_key *key = open_key(rank, "x");
+
+	if (is_sender())
+		send_messages(key);
+	if (_i && is_sender())
+		rota_rank_leave(rank);
+	meet();
+	if (is_receiver())
+		receive_messages(key);
 	if (_i && is_receiver())
 		assert_fails(rota_receive(key, NULL, &(struct rota_delivery){ 0 }, &err),
 			     ROTA_UNAVAILABLE, "rank 0 has left the job");
 	meet();
 	if (!_i || is_receiver())
 		rota_rank_leave(rank);
+}
+END_TEST
+
+static bool has_not_left;
+
+/* It runs after the library's own handler. A UCX that was never closed has leaks. */
+static void skip_leak_check(void)
+{
+	if (has_not_left)
+		_exit(0);
+}
+
+START_TEST(what_was_sent_arrives_though_the_sender_exits_without_leaving)
+{
+	atexit(skip_leak_check);
+
+	struct rota_rank *rank = become_ranks_on_hosts(2, 2);
+	struct rota_key *key = open_key(rank, "x");
+
+	if (is_sender()) {
+		send_messages(key);
+		has_not_left = true;
+		exit(0);
+	}
+	receive_messages(key);
+	rota_rank_leave(rank);
 }
 END_TEST
 
@@ -120,32 +155,15 @@ START_TEST(a_deadlock_between_hosts_is_explained)
 }
 END_TEST
 
-/* Only those that this rank has made, not any that the test was started with. */
-static void break_own_connections(const bool inherited[MOST_FDS])
-{
-	for (int fd = 0; fd < MOST_FDS; fd++) {
-		struct sockaddr_storage peer = { 0 };
-
-		if (!inherited[fd] &&
-		    !getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) }) &&
-		    peer.ss_family != AF_UNIX)
-			shutdown(fd, SHUT_RDWR);
-	}
-}
-
 START_TEST(a_broken_connection_between_living_ranks_fails_the_job)
 {
-	bool inherited[MOST_FDS];
-
-	for (int fd = 0; fd < MOST_FDS; fd++)
-		inherited[fd] = fcntl(fd, F_GETFD) >= 0;
 	setenv("ROTA_HOST_TIMEOUT", "2", true);
 
 	struct rota_rank *rank = become_ranks_on_hosts(2, 2);
 
 	meet();
 	if (is_sender())
-		break_own_connections(inherited);
+		break_own_connections();
 	meet();
 	assert_fails(rota_barrier(rota_rank_group(rank), &err), ROTA_UNAVAILABLE,
 		     " cannot reach rank ");
@@ -182,6 +200,22 @@ START_TEST(hosts_with_different_counts_are_refused_by_name)
 }
 END_TEST
 
+START_TEST(options_that_one_host_refuses_are_reported_on_all)
+{
+	const struct rota_hosts hosts = become_hosts(2);
+	const struct rota_job_options options = { sizeof(options), .rank_count = 2 + hosts.index,
+						  .hosts = &hosts };
+	struct rota_job *job;
+
+	assert_fails(rota_job_start(&options, &job, &err), ROTA_INVALID_ARGUMENT,
+		     "3 ranks cannot be shared equally among 2 hosts");
+	if (hosts.index)
+		exit(0);
+	ck_assert_ptr_eq(strstr(err.message, "host 1 ("), err.message);
+	finish_child(owner_on(1));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	TCase *tests;
@@ -192,11 +226,13 @@ Suite *test_suite(void)
 
 	tcase_add_loop_test(tests, random_collectives_give_the_documented_bits, 0, 2);
 	tcase_add_loop_test(tests, what_was_sent_arrives_in_order_with_no_more_help, 0, 2);
+	tcase_add_test(tests, what_was_sent_arrives_though_the_sender_exits_without_leaving);
 	tcase_add_test(tests, a_rank_that_reads_nothing_holds_up_its_sender);
 	tcase_add_loop_test(tests, an_abort_or_a_death_reaches_every_host, 0, 2);
 	tcase_add_test(tests, a_deadlock_between_hosts_is_explained);
 	tcase_add_test(tests, a_broken_connection_between_living_ranks_fails_the_job);
 	tcase_add_test(tests, a_rank_joins_on_its_own_host);
 	tcase_add_test(tests, hosts_with_different_counts_are_refused_by_name);
+	tcase_add_test(tests, options_that_one_host_refuses_are_reported_on_all);
 	return suite;
 }

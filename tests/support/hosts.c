@@ -4,7 +4,12 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
+
+enum {
+	MOST_FDS = 256
+};
 
 struct host {
 	_Atomic bool has_offered;
@@ -18,6 +23,7 @@ struct host {
 
 static struct host *hosts;
 static unsigned host_count;
+static bool inherited[MOST_FDS]; /* open before there were hosts */
 
 void skip_without_ucx(void)
 {
@@ -70,6 +76,8 @@ struct rota_hosts become_hosts(unsigned count)
 	unsigned index = count - 1;
 
 	keep_to_loopback();
+	for (int fd = 0; fd < MOST_FDS; fd++)
+		inherited[fd] = fcntl(fd, F_GETFD) >= 0;
 	hosts = shared_memory(count * sizeof(*hosts));
 	host_count = count;
 	while (index && start_child())
@@ -128,4 +136,17 @@ int await_end_on(unsigned host, struct rota_error *err)
 	await(hosts[host].has_ended);
 	*err = hosts[host].end;
 	return (int)err->code;
+}
+
+void break_own_connections(void)
+{
+	require(hosts);
+	for (int fd = 0; fd < MOST_FDS; fd++) {
+		struct sockaddr_storage peer = { 0 };
+
+		if (!inherited[fd] &&
+		    !getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) }) &&
+		    peer.ss_family != AF_UNIX)
+			shutdown(fd, SHUT_RDWR);
+	}
 }

@@ -31,4 +31,7 @@ pid_t supervisor_on(unsigned host);
 /* Waits for what rota_job_wait() returns there. */
 int await_end_on(unsigned host, struct rota_error *err);
 
+/* Those to other hosts that this process has made, not any that the test was started with. */
+void break_own_connections(void);
+
 #endif
