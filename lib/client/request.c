@@ -214,18 +214,38 @@ static void tell_of_cancellation(const struct rota_request *request, const struc
 
 void rota_request_cancel(struct rota_request *request)
 {
+	struct rota_client *client = model_of(request)->client;
 	const uint64_t bit = cancellation_bit(request);
 
-	if (rota_endpoint_is_inherited(model_of(request)->client->endpoint) ||
-	    (atomic_fetch_or(cancellation_word(request), bit) & bit))
+	if (rota_endpoint_is_inherited(client->endpoint))
 		return;
+	pthread_mutex_lock(&client->links_lock);
 
+	const bool is_new = !(atomic_fetch_or(cancellation_word(request), bit) & bit);
 	const struct rota_model *model = model_of(request);
 
-	pthread_mutex_lock(&model->client->links_lock);
-	for (size_t i = 0; model->era != ROTA_NO_ERA && i < model->plan->partitions.count; i++)
-		tell_of_cancellation(request, model, model->links[i]);
-	pthread_mutex_unlock(&model->client->links_lock);
+	if (is_new && model->era != ROTA_NO_ERA)
+		for (size_t i = 0; i < model->plan->partitions.count; i++)
+			tell_of_cancellation(request, model, model->links[i]);
+	pthread_mutex_unlock(&client->links_lock);
+}
+
+/* Other hosts are told of a cancellation once, by the step's id. So none may come in between. */
+static void number_step(struct rota_request *request)
+{
+	struct rota_client *client = request->model->client;
+	const struct rota_endpoint *endpoint = client->endpoint;
+
+	if (rota_unlikely(endpoint->envoy))
+		pthread_mutex_lock(&client->links_lock);
+	/* Written only when it must be: the workers keep this line in their caches. */
+	if (rota_seat_cancelled(endpoint->seat, request->id.request))
+		atomic_fetch_and(cancellation_word(request), ~cancellation_bit(request));
+	request->id.sequence = ++client->steps_begun;
+	request->id.incarnation =
+		rota_step_incarnation(endpoint->self.incarnation, request->model->era);
+	if (rota_unlikely(endpoint->envoy))
+		pthread_mutex_unlock(&client->links_lock);
 }
 
 /* An urgency goes to every worker, and first, so that each knows it before it runs a node. */
@@ -297,11 +317,7 @@ int rota_request_submit(struct rota_request *request, struct rota_error *err)
 
 	const int64_t deadline_ns = rota_deadline_after(request->time_limit_ns);
 
-	/* Written only when it must be: the workers keep this line in their caches. */
-	if (rota_seat_cancelled(endpoint->seat, request->id.request))
-		atomic_fetch_and(cancellation_word(request), ~cancellation_bit(request));
-	request->id.sequence = ++model->client->steps_begun;
-	request->id.incarnation = rota_step_incarnation(endpoint->self.incarnation, model->era);
+	number_step(request);
 	rota_trace(&endpoint->tracing, .kind = ROTA_TRACE_SUBMIT,
 		   ROTA_TRACE_STEP(request->id, model->number));
 	/* Half a step cannot be taken back, so the client is then of no more use. */
