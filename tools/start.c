@@ -22,6 +22,16 @@ int rota_start_take_option(struct rota_start *start, int option)
 	}
 }
 
+int rota_start_refuse(const struct rota_start *start, const struct rota_error *cause)
+{
+	const int status = rota_command_report_as(ROTA_EXIT_USAGE, cause);
+
+	if (rota_hosts_are_several(&start->hosts))
+		rota_meeting_decline(&start->hosts, cause);
+	rota_pmix_close();
+	return status;
+}
+
 static int load_graphs(const struct rota_start *start, struct rota_graph **graphs)
 {
 	struct rota_error err;
@@ -29,12 +39,7 @@ static int load_graphs(const struct rota_start *start, struct rota_graph **graph
 
 	for (unsigned i = 0; !rc && i < start->path_count; i++)
 		rc = rota_graph_load_for_workers(start->paths[i], start->workers, &graphs[i], &err);
-	if (!rc)
-		return ROTA_EXIT_OK;
-	rota_command_report(&err);
-	if (rota_hosts_are_several(&start->hosts))
-		rota_meeting_decline(&start->hosts, &err);
-	return ROTA_EXIT_USAGE;
+	return rc ? rota_start_refuse(start, &err) : ROTA_EXIT_OK;
 }
 
 static int start_graphs(const struct rota_start *start, struct rota_graph *const *graphs,

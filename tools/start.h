@@ -39,11 +39,14 @@ enum rota_start_option {
  */
 bool rota_start_follow(struct rota_start *start, int *status);
 
-/* Both return an exit status, having reported any failure. */
+/* These return an exit status, having reported any failure. */
 
 /* Takes what rota_command_option() returned, if the command does not know it. */
 int rota_start_take_option(struct rota_start *start, int option);
 
 int rota_start_job(const struct rota_start *start, struct rota_job **out);
+
+/* In place of that, so that no other host waits for this one. */
+int rota_start_refuse(const struct rota_start *start, const struct rota_error *cause);
 
 #endif

@@ -32,6 +32,7 @@ struct rota_net {
 	struct rota_list due;
 	struct rota_list closed;
 	struct rota_list spare_parcels;
+	bool is_closing; /* the wire still reads meanwhile */
 	struct number numbers[];
 };
 
@@ -169,7 +170,7 @@ struct rota_parcel *rota_net_admit(struct rota_net *net, struct rota_net_message
 	struct rota_net_stamp stamp;
 	struct rota_error err;
 
-	if (message->header_bytes < sizeof(stamp))
+	if (net->is_closing || message->header_bytes < sizeof(stamp))
 		return NULL;
 	memcpy(&stamp, message->header, sizeof(stamp));
 	message->header = (const char *)message->header + sizeof(stamp);
@@ -356,6 +357,7 @@ void rota_net_close(struct rota_net *net)
 {
 	if (!net)
 		return;
+	net->is_closing = true;
 	for (uint32_t i = 0; i < net->config.number_count; i++)
 		rota_list_for_each(place, &net->numbers[i].channels)
 			rota_channel_close(channel_at(place));

@@ -134,7 +134,7 @@ static int count_hosts(struct rota_error *err)
 	return check(status, "count the hosts", err);
 }
 
-int rota_pmix_open(struct rota_hosts *out, struct rota_error *err)
+static int join_launcher(struct rota_error *err)
 {
 	static const char *const symbols[] = { FUNCTIONS(ROTA_LIBRARY_SYMBOL) NULL };
 	static struct rota_library library = { "PMIx, which a job under mpirun or srun needs",
@@ -149,8 +149,16 @@ int rota_pmix_open(struct rota_hosts *out, struct rota_error *err)
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	rc = check(pmix.PMIx_Init(&session.self, NULL, 0), "reach the launcher", err);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return rc;
+}
+
+int rota_pmix_open(struct rota_hosts *out, struct rota_error *err)
+{
+	struct rota_error cause;
+	int rc = join_launcher(&cause);
+
 	if (rc)
-		return rc;
+		return rota_fail(err, rc, "%s; unset PMIX_NAMESPACE to run alone", cause.message);
 	session.is_open = true;
 	sem_init(&session.fenced, 0, 0);
 	unsetenv("PMIX_NAMESPACE");

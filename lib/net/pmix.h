@@ -4,12 +4,24 @@
 
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <rota/job.h>
 
+/* False too if the launcher is known to have started this process alone. */
 static inline bool rota_pmix_is_present(void)
 {
-	return getenv("PMIX_NAMESPACE") && getenv("PMIX_RANK");
+	static const char slurm[] = "slurm.pmix.";
+	const char *job = getenv("PMIX_NAMESPACE");
+
+	if (!job || !getenv("PMIX_RANK"))
+		return false;
+
+	/* Either launcher may run inside the other, and inherit its variables. */
+	const char *size = getenv(strncmp(job, slurm, strlen(slurm)) == 0 ? "SLURM_STEP_NUM_TASKS"
+									  : "OMPI_COMM_WORLD_SIZE");
+
+	return !size || strcmp(size, "1") != 0;
 }
 
 /*

@@ -262,6 +262,9 @@ static void tune(ucp_config_t *config)
 	/* Releases differ in which of the two names they take. */
 	prefer(config, "UCX_TCP_RX_SEG_SIZE", "RX_SEG_SIZE", "264K");
 	prefer(config, "UCX_TCP_RX_SEG_SIZE", "TCP_RX_SEG_SIZE", "264K");
+	/* Otherwise a host that drops packets holds the caller in connect() for two minutes. */
+	prefer(config, "UCX_TCP_CONN_NB", "CONN_NB", "y");
+	prefer(config, "UCX_TCP_CONN_NB", "TCP_CONN_NB", "y");
 	if (access("/dev/infiniband", F_OK) != 0 || strcmp(getenv("UCX_TLS") ?: "", "tcp") == 0)
 		prefer(config, "UCX_RNDV_THRESH", "RNDV_THRESH", "260K");
 }

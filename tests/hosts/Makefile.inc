@@ -13,6 +13,6 @@ TESTS += $(hosts_tests)
 tests_hosts_test_ranks_LDADD = tests/rank/libtrial.la $(LDADD)
 tests_hosts_test_collectives_LDADD = tests/rank/libtrial.la $(LDADD)
 
-TESTS += tests/hosts/mpirun.sh
-EXTRA_DIST += tests/hosts/cluster.sh tests/hosts/forever.yaml tests/hosts/mpirun.sh \
-	tests/hosts/thorough.sh
+TESTS += tests/hosts/alone.sh tests/hosts/mpirun.sh
+EXTRA_DIST += tests/hosts/alone.sh tests/hosts/cluster.sh tests/hosts/forever.yaml \
+	tests/hosts/mpirun.sh tests/hosts/thorough.sh

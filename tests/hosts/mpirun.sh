@@ -20,3 +20,10 @@ expect errors 'host 2 \(h2\) is lost to host [01] \(h[01]\): it has been silent 
 mend_link 2
 wait $! && exit 1
 await all_have_exited
+
+# Packets between two hosts vanish from the start, as behind a firewall.
+for i in 0 1; do
+	ip -n "h$i" neighbour replace "10.0.0.$((2 - i))" lladdr 02:00:00:00:00:99 dev eth0
+done
+ROTA_HOST_TIMEOUT=0.5 rota_on 2 launch -q -n 1 "$ROTA_BUILD/tests/launch/actor" 2> errors && exit 1
+expect errors 'is lost to host [01] \(h[01]\): it has been silent for 0.5 s'

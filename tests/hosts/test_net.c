@@ -139,6 +139,24 @@ START_TEST(early_messages_wait_and_a_refused_one_breaks_the_channel)
 }
 END_TEST
 
+/* The net still reads while it closes, and may then hear of a peer for the first time. */
+START_TEST(what_arrives_while_a_net_closes_is_released)
+{
+	open_party(0, (struct rota_net_name){ 0, 1 });
+	open_party(1, (struct rota_net_name){ 1, 1 });
+
+	struct rota_channel *channel = open_channel(1, 0, (struct rota_net_name){ 0, 1 });
+
+	say(channel, "a");
+	await(progress_all() && parties[0].offered == 1);
+	rota_channel_send(channel, &(struct rota_net_message){ "", 0, NULL, 0 }, NULL);
+	while (rota_net_progress(parties[1].net))
+		continue;
+	close_all();
+	require(released == 1 + parties[0].offered);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	TCase *tests;
@@ -150,5 +168,6 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, a_message_that_is_not_a_members_is_dropped_unread, 0,
 			    ROTA_COUNT(strangers));
 	tcase_add_test(tests, early_messages_wait_and_a_refused_one_breaks_the_channel);
+	tcase_add_test(tests, what_arrives_while_a_net_closes_is_released);
 	return suite;
 }

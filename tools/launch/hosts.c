@@ -43,7 +43,8 @@ static int share_names(struct launch_options *options, struct rota_error *err)
 int launch_hosts_find(struct launch_options *options, struct rota_error *err)
 {
 	options->hosts.count = 1;
-	if (options->node_count > 1 || !rota_pmix_is_present())
+	if (options->node_count > 1 || options->flags.values[FLAG_STANDALONE] ||
+	    !rota_pmix_is_present())
 		return ROTA_OK;
 
 	int rc = rota_pmix_open(&options->hosts, err);

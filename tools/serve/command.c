@@ -238,7 +238,7 @@ static int run(struct command *command)
 	int socket = -1;
 
 	if (command->address && http_bind(command->address, &socket, &err))
-		return rota_command_report_as(ROTA_EXIT_USAGE, &err);
+		return rota_start_refuse(&command->start, &err);
 
 	int status = rota_start_job(&command->start, &job);
 
