@@ -280,7 +280,11 @@ int rota_span_open(struct rota_envoy *envoy, uint32_t seat, uint32_t incarnation
 	rota_envoy_enter(envoy);
 	rota_list_append(&envoy->spans, &span->place);
 	rc = connect_span(span, address_fd, err);
-	if (!rc) /* so that no request waits for the connection to be made */
+	/*
+	 * So that no request waits for the connection to be made. But a client calls first: it may
+	 * close at any time, and UCX 1.13 aborts a process that does so while it is being called.
+	 */
+	if (!rc && seat < endpoint->board->device_count)
 		ask(span, URGENT_QUESTION);
 	rota_envoy_leave(envoy);
 	if (rc)
