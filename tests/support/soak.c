@@ -146,9 +146,13 @@ static struct footprint measure(const struct soak *soak)
 	struct footprint footprint;
 
 	for (size_t i = 0; i < ROTA_COUNT(pids); i++) {
-		/* NCCL's double keeps one for each id that it has made. */
-		footprint.descriptors[i] =
-			count_descriptors(pids[i], "") - count_descriptors(pids[i], "nccl-double");
+		/*
+		 * NCCL's double keeps one for each id that it has made. A GPU's pool keeps the
+		 * windows of its greatest need, which comes whenever a borrower is stopped longest.
+		 */
+		footprint.descriptors[i] = count_descriptors(pids[i], "") -
+					   count_descriptors(pids[i], "nccl-double") -
+					   count_descriptors(pids[i], "double-window");
 		footprint.private_kib[i] = process_number(pids[i], "status", "RssAnon:");
 	}
 	return footprint;
