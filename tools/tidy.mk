@@ -3,6 +3,8 @@
 include Makefile
 
 CLANG_TIDY = clang-tidy
+# The analyzer's budget for one function. Its own default, 225000, takes five times as long in all.
+ANALYZER_NODES ?= 20000
 
 # One set of flags serves every file: those of all the targets together.
 target_flags := $(foreach name,$(sort $(filter %_CPPFLAGS,$(.VARIABLES))),$($(name)))
@@ -19,7 +21,8 @@ tidied/%.ok: $(top_srcdir)/% $(wildcard $(top_srcdir)/.clang-tidy) | $(BUILT_SOU
 	@if $(CC) $(tidy_flags) -MM -MP -MT $@ -MF $(@:.ok=.d) $< 2> /dev/null || \
 			test -n '$(filter $*,$(SOURCES))'; then \
 		$(CLANG_TIDY) --quiet --header-filter='^($(top_srcdir)|$(abs_top_srcdir))/' $< -- \
-			$(tidy_flags) -fno-caret-diagnostics && touch $@; \
+			$(tidy_flags) -fno-caret-diagnostics \
+			-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) && touch $@; \
 	else \
 		echo 'skipped $*: its headers are not installed'; \
 	fi

@@ -340,8 +340,8 @@ Suite *test_suite(void)
 	tcase_add_test(tests, a_drained_block_gives_its_memory_back_and_keeps_its_place);
 	tcase_add_test(tests, each_loan_ends_once_and_numbers_are_reused);
 	if (can_filter_system_calls()) {
-	tcase_add_test(tests, more_than_the_machine_has_is_refused_before_any_is_taken);
-	tcase_add_test(tests, a_lack_of_memory_is_an_error_and_no_signal);
-}
+		tcase_add_test(tests, more_than_the_machine_has_is_refused_before_any_is_taken);
+		tcase_add_test(tests, a_lack_of_memory_is_an_error_and_no_signal);
+	}
 	return suite;
 }

@@ -358,8 +358,8 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, two_threads_share_a_ring_and_its_chunks, 0, ROTA_COUNT(sizes));
 	tcase_add_test(tests, a_doorbell_rings_once_and_only_for_its_sleeping_owner);
 	if (can_filter_system_calls()) {
-	tcase_add_test(tests, a_spill_that_fails_loses_nothing);
-	tcase_add_test(tests, a_busy_ring_makes_no_system_call);
-}
+		tcase_add_test(tests, a_spill_that_fails_loses_nothing);
+		tcase_add_test(tests, a_busy_ring_makes_no_system_call);
+	}
 	return suite;
 }
