@@ -43,11 +43,11 @@ static void take_lane(struct rota_tracing *tracing, int fd, uint32_t seat)
 	tracing->lane = lane;
 	tracing->lane_bytes = lane_bytes;
 	tracing->end = lane;
-	rota_tracing_extend(tracing);
 	tracing->lane->seat = seat;
 	tracing->lane->pid = getpid();
 	tracing->uses_counter = tracing->head->uses_counter;
 	tracing->next = tracing->lane->events;
+	rota_tracing_extend(tracing);
 }
 
 void rota_endpoint_follow_tracer(struct rota_endpoint *endpoint)

@@ -2,6 +2,7 @@
 if HAVE_ONNX_HEADER
 check_PROGRAMS += tests/adapters/test_onnx_abi
 TESTS += tests/adapters/test_onnx_abi
+tests_adapters_test_onnx_abi_SOURCES = tests/adapters/test_onnx_abi.c
 tests_adapters_test_onnx_abi_CPPFLAGS = $(AM_CPPFLAGS) $(ONNX_CPPFLAGS)
 tests_adapters_test_onnx_abi_LDADD =
 endif
