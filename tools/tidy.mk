@@ -18,7 +18,7 @@ tidy: $(tidy_files:%=tidied/%.ok)
 # A file that this configuration does not build is skipped if its headers are missing.
 tidied/%.ok: $(top_srcdir)/% $(wildcard $(top_srcdir)/.clang-tidy) | $(BUILT_SOURCES)
 	@mkdir -p $(@D)
-	@if $(CC) $(tidy_flags) -MM -MP -MT $@ -MF $(@:.ok=.d) $< 2> /dev/null || \
+	@if $(CC) $(tidy_flags) -M -MP -MT $@ -MF $(@:.ok=.d) $< 2> /dev/null || \
 			test -n '$(filter $*,$(SOURCES))'; then \
 		$(CLANG_TIDY) --quiet --header-filter='^($(top_srcdir)|$(abs_top_srcdir))/' $< -- \
 			$(tidy_flags) -fno-caret-diagnostics \

@@ -249,6 +249,7 @@ int rota_loop_continue(struct rota_step *step, struct rota_iteration *iteration,
 		       struct rota_error *err)
 {
 	struct rota_loop *loop = iteration->loop;
+	struct rota_iteration *next = iteration->next;
 	int rc = ROTA_OK;
 
 	iteration->continuations |= value ? CONTINUED_LIVE : CONTINUED_DEAD;
@@ -261,17 +262,18 @@ int rota_loop_continue(struct rota_step *step, struct rota_iteration *iteration,
 			       name_of(step, loop));
 	if (!value)
 		return rc;
-	if (!rc && !iteration->next) {
+	if (!rc && !next) {
 		if (loop->held_count || !may_begin_iteration(loop)) {
 			loop->held[loop->held_count++] = (struct rota_kept_output){ node, value };
 			return ROTA_OK;
 		}
 		rc = begin_iteration(step, loop, err);
+		next = loop->newest;
 	}
 	if (rc)
 		rota_value_drop(value);
 	else
-		feed(step, iteration->next, node, value, false);
+		feed(step, next, node, value, false);
 	return rc;
 }
 

@@ -157,12 +157,13 @@ static int add_group(struct rota_rank *rank, const unsigned *members, unsigned c
 
 int rota_groups_init(struct rota_rank *rank, struct rota_error *err)
 {
+	const unsigned count = rota_rank_count(rank);
 	unsigned members[ROTA_MAX_DEVICES];
 
 	rota_list_init(&rank->groups.list);
-	for (unsigned i = 0; i < rota_rank_count(rank); i++)
+	for (unsigned i = 0; i < count; i++)
 		members[i] = i;
-	return add_group(rank, members, rota_rank_count(rank), &rank->groups.all, err);
+	return add_group(rank, members, count, &rank->groups.all, err);
 }
 
 void rota_groups_deinit(struct rota_groups *groups)
