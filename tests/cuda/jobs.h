@@ -8,6 +8,19 @@
 
 #define INPUTS(...) ((const struct rota_tensor[]){ __VA_ARGS__ })
 
+/* A loop's head, from n_in and v_in: it counts n down on GPU:0. The body adds n_next and v_next. */
+#define COUNT_DOWN                                                                           \
+	"- {name: n, op: Merge, inputs: [n_in, n_next]}\n"                                   \
+	"- {name: v, op: Merge, inputs: [v_in, v_next]}\n"                                   \
+	"- {name: zero, op: Const, dtype: int32, value: 0, inputs: [^n], device: GPU:0}\n"   \
+	"- {name: positive, op: Less, inputs: [zero, n]}\n"                                  \
+	"- {name: go, op: LoopCond, inputs: [positive]}\n"                                   \
+	"- {name: n_fork, op: Switch, inputs: [n, go]}\n"                                    \
+	"- {name: v_fork, op: Switch, inputs: [v, go]}\n"                                    \
+	"- {name: tick, op: Identity, inputs: ['n_fork:1']}\n"                               \
+	"- {name: one, op: Const, dtype: int32, value: 1, inputs: [^tick], device: GPU:0}\n" \
+	"- {name: fewer, op: Sub, inputs: [tick, one]}\n"
+
 /* GPU:0 reduces the first of two int32 vectors, and GPU:1 the second. */
 extern const char sum_of_two[];
 

@@ -25,17 +25,7 @@ static const char there_and_back[] =
 /* In the last iteration, dead values go both ways. */
 static const char loop[] =
 	SQUARE "- {name: n_in, op: Enter, inputs: [count], frame: f, device: GPU:0}\n"
-	       "- {name: v_in, op: Enter, inputs: [square], frame: f, device: GPU:0}\n"
-	       "- {name: n, op: Merge, inputs: [n_in, n_next]}\n"
-	       "- {name: v, op: Merge, inputs: [v_in, v_next]}\n"
-	       "- {name: zero, op: Const, dtype: int32, value: 0, inputs: [^n], device: GPU:0}\n"
-	       "- {name: positive, op: Less, inputs: [zero, n]}\n"
-	       "- {name: go, op: LoopCond, inputs: [positive]}\n"
-	       "- {name: n_fork, op: Switch, inputs: [n, go]}\n"
-	       "- {name: v_fork, op: Switch, inputs: [v, go]}\n"
-	       "- {name: tick, op: Identity, inputs: ['n_fork:1']}\n"
-	       "- {name: one, op: Const, dtype: int32, value: 1, inputs: [^tick], device: GPU:0}\n"
-	       "- {name: fewer, op: Sub, inputs: [tick, one]}\n"
+	       "- {name: v_in, op: Enter, inputs: [square], frame: f, device: GPU:0}\n" COUNT_DOWN
 	       "- {name: there, op: Add, inputs: ['v_fork:1', tick], device: GPU:1}\n"
 	       "- {name: back, op: Neg, inputs: [there], device: GPU:0}\n"
 	       "- {name: n_next, op: NextIteration, inputs: [fewer]}\n"
